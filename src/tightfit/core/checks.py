@@ -1,0 +1,149 @@
+"""Checks of what users pass in. Each runs once, at the public edge."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import check_array
+
+from tightfit.core.arrays import FloatArray
+from tightfit.core.errors import InputError
+
+
+def check_number(name: str, value: Any, low: float, high: float = math.inf) -> float:
+    """Return a finite number from ``low`` to ``high``."""
+    if not (isinstance(value, Real) and low <= float(value) <= high and math.isfinite(value)):
+        span = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
+        raise InputError(f"{name} must be a finite number {span}, not {value!r}.")
+    return float(value)
+
+
+def check_integer(name: str, value: Any, low: float = -math.inf) -> int:
+    """Return a whole number of at least ``low``."""
+    if not (isinstance(value, Integral) and int(value) >= low):
+        span = "" if low == -math.inf else f" of at least {low}"
+        raise InputError(f"{name} must be a whole number{span}, not {value!r}.")
+    return int(value)
+
+
+def check_flag(name: str, value: Any) -> bool:
+    """Return True or False. Text such as ``"no"`` would otherwise pass for True."""
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
+
+def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
+    """Return one of ``choices``."""
+    if not (isinstance(value, str) and value in choices):
+        raise InputError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")
+    return value
+
+
+def column_names(X: Any) -> list[str] | None:
+    """Return a frame's column names, if they are all text."""
+    names = list(getattr(X, "columns", ()))
+    return names if names and all(isinstance(name, str) for name in names) else None
+
+
+def check_matrix(X: Any) -> Any:
+    """Return X as a 2-D array of numbers or a sparse matrix, without a copy where possible.
+
+    Values that are not finite are found later, by the first pass that reads them anyway.
+    """
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "fiub":
+        return X
+    if np.ma.is_masked(X):
+        raise InputError("X has masked entries. Fill them, or drop their rows.")
+    kinds = getattr(X, "dtypes", ())
+    for name, kind in zip(getattr(X, "columns", ()), kinds, strict=False):
+        if getattr(kind, "kind", "f") not in "fiub" and not _holds_numbers(X[name]):
+            raise InputError(f"Column {name!r} of X holds {kind}, not numbers. Encode or drop it.")
+    X = check_array(X, accept_sparse=("csr", "csc"), ensure_all_finite=False, input_name="X")
+    if X.dtype.kind not in "fiub":
+        raise InputError(f"X holds {X.dtype}, not numbers.")
+    return X
+
+
+def _holds_numbers(column: Any) -> bool:
+    return all(isinstance(value, Real | np.bool_) or value is None for value in column)
+
+
+def check_finite(name: str, values: Any, names: list[str] | None = None) -> None:
+    """Name the first entry of an array or sparse matrix that is NaN or infinite."""
+    if np.isfinite(values.data if sparse.issparse(values) else values).all():
+        return
+    if sparse.issparse(values):
+        entries = values.tocoo()
+        first = np.argmin(np.isfinite(entries.data))
+        place, value = (entries.row[first], entries.col[first]), entries.data[first]
+    else:
+        place = tuple(np.argwhere(~np.isfinite(values))[0])
+        value = values[place]
+    where = f"row {place[0]}"
+    if len(place) == 2:
+        where += f", column {repr(names[place[1]]) if names else place[1]}"
+    raise InputError(
+        f"{name} contains {'NaN' if np.isnan(value) else 'infinity'} at {where}. "
+        "Fill the value, or drop the row."
+    )
+
+
+def check_floats(name: str, values: Any) -> FloatArray:
+    """Return any array-like of real numbers as float64."""
+    if sparse.issparse(values):
+        raise InputError(f"{name} must be dense, not sparse. Call its toarray().")
+    if np.ma.is_masked(values):
+        raise InputError(f"{name} has masked entries. Fill them, or drop their rows.")
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind not in "cmM":
+            return array.astype(np.float64, copy=False)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must hold numbers: {error}") from None
+    label = "Complex data" if array.dtype.kind == "c" else "Dates"
+    raise InputError(f"{label} not supported: {name} must hold real numbers.")
+
+
+def check_per_row(name: str, values: Any, rows: int, dimensions: int = 1) -> FloatArray:
+    """Return finite numbers with one entry, or one row of entries, for each row of X."""
+    array = check_floats(name, values)
+    if not 1 <= array.ndim <= dimensions or array.size == 0:
+        raise InputError(f"{name} must have one entry for each row of X, not shape {array.shape}.")
+    if len(array) != rows:
+        raise InputError(
+            f"X has {rows} rows but {name} has {len(array)}: inconsistent numbers of samples."
+        )
+    check_finite(name, array)
+    return array
+
+
+def check_per_column(name: str, values: Any, columns: int) -> FloatArray:
+    """Return one number for each column of X, from those or from one for all."""
+    array = check_floats(name, values)
+    if array.shape not in ((), (1,), (columns,)):
+        raise InputError(
+            f"{name} must be one number, or one for each of the {columns} columns of X, "
+            f"not shape {array.shape}."
+        )
+    if np.isnan(array).any():
+        raise InputError(f"{name} contains NaN at position {np.argmax(np.isnan(array))}.")
+    return np.full(columns, array)
+
+
+def check_weights(sample_weight: Any, rows: int) -> FloatArray:
+    """Return weights that are not negative and not all zero."""
+    if sample_weight is None:
+        return np.ones(rows)
+    if isinstance(sample_weight, Real):
+        sample_weight = np.full(rows, sample_weight)
+    weights = check_per_row("sample_weight", sample_weight, rows)
+    if weights.min() < 0:
+        row = np.argmax(weights < 0)
+        raise InputError(f"sample_weight is negative at row {row}: {weights[row]:g}.")
+    if not weights.any():
+        raise InputError("sample_weight is zero for every row. At least one must be positive.")
+    return weights

@@ -1,0 +1,87 @@
+"""What a way of storing rows must be able to compute."""
+
+import functools
+from abc import ABC, abstractmethod
+from typing import Any, Self
+
+import numpy as np
+
+from tightfit.core.arrays import FloatArray, IndexArray
+from tightfit.core.matrix.quadratic import Quadratic
+
+
+class Block(ABC):
+    """Some rows of the data: their columns X, their targets and their weights.
+
+    Below, S is X with ``shift`` subtracted from each column. Subtracting before multiplying keeps
+    the digits of a column with a large offset. Rows of zero weight take no part in any result.
+    """
+
+    def __init__(self, X: Any, targets: FloatArray, weights: FloatArray) -> None:
+        self.X = X
+        self.targets = targets
+        self.weights = weights
+
+    @functools.cached_property
+    def kept(self) -> IndexArray:
+        """The rows whose weight is not zero."""
+        return self.weights.nonzero()[0]
+
+    def reweighted(self, weights: FloatArray) -> Self:
+        """Return the same rows with other weights."""
+        return type(self)(self.X, self.targets, weights)
+
+    @property
+    @abstractmethod
+    def n_values(self) -> int:
+        """The number of values that one pass reads."""
+
+    @abstractmethod
+    def split(self) -> list[Self]:
+        """Return the blocks that threads work on. They depend on the shape alone."""
+
+    @abstractmethod
+    def typical_values(self) -> FloatArray:
+        """Return a value that each column takes, or NaN where a column cannot be shifted."""
+
+    @abstractmethod
+    def sums(self, shift: FloatArray) -> FloatArray:
+        """Return the weighted column sums of S and of its squares, as two rows."""
+
+    @abstractmethod
+    def products(
+        self, columns: IndexArray, shift: FloatArray, extra: FloatArray, skip: int = 0
+    ) -> FloatArray:
+        """Return the weighted Gram matrix of ``[S[:, columns], extra]`` from row ``skip`` on."""
+
+    @abstractmethod
+    def times(self, columns: IndexArray, shift: FloatArray, coefs: FloatArray) -> FloatArray:
+        """Return ``S[:, columns] @ coefs``, for coefs that fill whole groups of lanes."""
+
+    @abstractmethod
+    def transpose_times(self, shift: FloatArray, vectors: FloatArray, count: int) -> FloatArray:
+        """Return ``vectors[:, :count].T @ S``, for vectors that fill whole groups of lanes."""
+
+    @abstractmethod
+    def dense(self, rows: IndexArray, columns: IndexArray, shift: FloatArray) -> FloatArray:
+        """Return a copy of a small part of S, as rows x columns."""
+
+    @abstractmethod
+    def panel(
+        self,
+        columns: IndexArray,
+        shift: FloatArray,
+        remainder: FloatArray,
+        factor: FloatArray,
+        target: FloatArray,
+    ) -> Quadratic:
+        """Return the weighted mean squared error of fitting ``target``, over two.
+
+        The fit is by ``(S - remainder) * factor``, restricted to ``columns``.
+        """
+
+
+def middle_value(values: Any, rows: IndexArray) -> FloatArray:
+    """Return each column's median over three of ``rows``: one of its values, and rarely odd."""
+    a, b, c = values[rows[0]], values[rows[len(rows) // 2]], values[rows[-1]]
+    return np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c)).astype(np.float64)

@@ -1,0 +1,61 @@
+"""All the rows of a data set, which solvers reach through sums over its blocks."""
+
+import functools
+import operator
+from collections.abc import Callable
+from typing import Any, Self, TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from tightfit.core import threads
+from tightfit.core.arrays import FloatArray
+from tightfit.core.matrix.block import Block, middle_value
+from tightfit.core.matrix.dense import DenseBlock, readable
+from tightfit.core.matrix.sparse import SparseBlock, compress
+
+Part = TypeVar("Part")
+
+
+class Rows:
+    """Rows held in memory, whose blocks run in threads.
+
+    A pass over the data is ``sum(function)``, where the function returns something small for one
+    block. Values per row stay with their block, so the blocks could as well live on a cluster.
+    """
+
+    def __init__(self, whole: Block, n_columns: int, names: list[str] | None = None) -> None:
+        self.whole = whole
+        self.n_columns = n_columns
+        self.n_targets = whole.targets.shape[1]
+        self.n_rows = len(whole.kept)
+        self.names = names
+        self.is_sparse = isinstance(whole, SparseBlock)
+        self._blocks = [block for block in whole.split() if len(block.kept)]
+
+    @classmethod
+    def of(cls, X: Any, targets: FloatArray, weights: FloatArray, names: list[str] | None) -> Self:
+        """Wrap checked input. ``targets`` has one column for each target."""
+        weights = weights / weights.max()
+        if sparse.issparse(X):
+            return cls(SparseBlock(compress(X), targets, weights), X.shape[1], names)
+        return cls(DenseBlock(readable(X), targets, weights), X.shape[1], names)
+
+    def reweighted(self, weights: FloatArray) -> Self:
+        """Return the same rows with other weights. A fold gives the rows it omits a zero."""
+        return type(self)(self.whole.reweighted(weights), self.n_columns, self.names)
+
+    def sum(self, function: Callable[[Block], Part]) -> Part:
+        """Add up ``function`` of each block, in an order that does not depend on the threads."""
+        return functools.reduce(operator.iadd, threads.run(function, self._blocks))
+
+    def typical_values(self) -> FloatArray:
+        """Return a value of each column and then each target, or NaN if it cannot be shifted."""
+        targets = middle_value(self.whole.targets, self.whole.kept)
+        return np.concatenate([self.whole.typical_values(), targets])
+
+    def label(self, variable: int) -> str:
+        """Name a column, or a target, which counts on from the last column, for a message."""
+        if variable >= self.n_columns:
+            return "y"
+        return f"Column {repr(self.names[variable]) if self.names else variable} of X"

@@ -1,0 +1,207 @@
+"""Rows in a sparse matrix, stored by columns and never made dense.
+
+Only a column that is stored in every weighted row can be shifted. Any other holds a zero, which
+keeps its mean within reach of its spread, so it loses few digits without a shift.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+
+from tightfit.core import threads
+from tightfit.core.arrays import AnyArray, FloatArray, IndexArray
+from tightfit.core.jit import kernel
+from tightfit.core.lanes import LANES, add_shifted, difference, load, padded, spread, store
+from tightfit.core.matrix.block import Block
+from tightfit.core.matrix.quadratic import SparsePanel
+
+
+class Compressed(NamedTuple):
+    """Compressed columns. Unsigned indices spare the kernels a test for negative ones."""
+
+    starts: AnyArray
+    rows: AnyArray
+    values: FloatArray
+
+
+def compress(X: Any) -> Compressed:
+    """Lay any SciPy sparse matrix out by columns, without changing it."""
+    by_columns = sparse.csc_array(X)
+    if not by_columns.has_canonical_format:
+        by_columns = by_columns.astype(np.float64)
+        by_columns.sum_duplicates()
+    parts = (
+        by_columns.indptr.astype(np.uint64),
+        np.ascontiguousarray(by_columns.indices, np.int32).view(np.uint32),
+        np.ascontiguousarray(by_columns.data, np.float64).view(),
+    )
+    for part in parts:
+        part.flags.writeable = False  # Writable and read-only input then share one compilation.
+    return Compressed(*parts)
+
+
+class SparseBlock(Block):
+    """Rows in the form that ``compress`` gives. Threads share its columns, not its rows."""
+
+    X: Compressed
+
+    @property
+    def n_values(self) -> int:
+        return len(self.X.values)
+
+    def split(self) -> list[Self]:
+        return [self]
+
+    def typical_values(self) -> FloatArray:
+        out = np.full(len(self.X.starts) - 1, np.nan)
+        for j in np.flatnonzero(np.diff(self.X.starts) >= len(self.kept)):
+            entries = slice(self.X.starts[j], self.X.starts[j + 1])
+            values = self.X.values[entries][self.weights[self.X.rows[entries]] > 0]
+            if len(values) == len(self.kept):
+                out[j] = values[len(values) // 2]
+        return out
+
+    def sums(self, shift: FloatArray) -> FloatArray:
+        out = np.empty((2, len(shift)))
+        self._over_columns(functools.partial(_sums, self.X, shift, self.weights, out))
+        return out
+
+    def products(
+        self, columns: IndexArray, shift: FloatArray, extra: FloatArray, skip: int = 0
+    ) -> FloatArray:
+        count = len(columns)
+        out = np.zeros((count + extra.shape[1],) * 2)
+
+        def fill(first: int) -> None:
+            """Fill the lower triangle's rows for one group of columns."""
+            last = min(first + LANES, count)
+            group = self.times(columns[first:last], shift, np.eye(last - first, LANES))
+            group *= self.weights[:, None]
+            _transpose_times(self.X, columns, shift, group, out[first:last], 0, last)
+
+        threads.run(fill, range(skip, count, LANES)[::-1])
+        weighted = extra * self.weights[:, None]
+        _transpose_times(self.X, columns, shift, padded(weighted), out[count:], 0, count)
+        out[count:, count:] = weighted.T @ extra
+        return np.where(np.tri(len(out), dtype=bool), out, out.T)[skip:]
+
+    def times(self, columns: IndexArray, shift: FloatArray, coefs: FloatArray) -> FloatArray:
+        out = np.zeros((len(self.weights), coefs.shape[1]))
+        _times(self.X, columns, shift, coefs, out)
+        return out
+
+    def transpose_times(self, shift: FloatArray, vectors: FloatArray, count: int) -> FloatArray:
+        out, columns = np.empty((count, len(shift))), np.arange(len(shift))
+        self._over_columns(functools.partial(_transpose_times, self.X, columns, shift, vectors, out))
+        return out
+
+    def dense(self, rows: IndexArray, columns: IndexArray, shift: FloatArray) -> FloatArray:
+        starts, places, values = self._select(columns, shift, np.ones(len(shift)), self.weights > 0)
+        shape = len(self.weights), len(columns)
+        return sparse.csc_array((values, places, starts.astype(np.intp)), shape)[rows].toarray()
+
+    def panel(
+        self,
+        columns: IndexArray,
+        shift: FloatArray,
+        remainder: FloatArray,
+        factor: FloatArray,
+        target: FloatArray,
+    ) -> SparsePanel:
+        roots = np.sqrt(self.weights / self.weights.sum())
+        means, origin = remainder[columns] * factor[columns], np.append(roots * target, 0.0)
+        return SparsePanel(*self._select(columns, shift, factor, roots), means, origin)
+
+    def _select(
+        self, columns: IndexArray, shift: FloatArray, factor: FloatArray, roots: AnyArray
+    ) -> Compressed:
+        most = int((self.X.starts[columns + 1] - self.X.starts[columns]).sum())
+        starts = np.zeros(len(columns) + 1, np.uint64)
+        out = Compressed(starts, np.empty(most, np.uint32), np.empty(most))
+        _select(self.X, columns, shift, factor, np.asarray(roots, np.float64), out)
+        return Compressed(starts, out.rows[: starts[-1]], out.values[: starts[-1]])
+
+    def _over_columns(self, task: Callable[[int, int], None]) -> None:
+        """Run ``task(start, stop)`` over ranges of columns that hold equally many values."""
+        before = self.X.starts + np.arange(len(self.X.starts), dtype=np.uint64)
+        threads.run_ranges(
+            lambda *ends: task(*np.searchsorted(before, np.array(ends, np.uint64)).tolist()),
+            int(before[-1]),
+            2 * self.n_values,
+        )
+
+
+@kernel
+def _sums(
+    X: Compressed, shift: FloatArray, weights: FloatArray, out: FloatArray, start: int, stop: int
+) -> None:
+    for j in range(start, stop):
+        total = squares = 0.0
+        for entry in range(X.starts[j], X.starts[j + 1]):
+            value, weight = difference(X.values[entry], shift[j]), weights[X.rows[entry]]
+            total += weight * value
+            squares += weight * value * value
+        out[0, j], out[1, j] = total, squares
+
+
+@kernel
+def _select(
+    X: Compressed,
+    columns: IndexArray,
+    shift: FloatArray,
+    factor: FloatArray,
+    roots: FloatArray,
+    out: Compressed,
+) -> None:
+    """Copy ``S * factor * roots`` for ``columns``, without the rows whose root is zero."""
+    count = 0
+    for k in range(len(columns)):
+        j = columns[k]
+        for entry in range(X.starts[j], X.starts[j + 1]):
+            i = X.rows[entry]
+            out.rows[count] = i
+            out.values[count] = difference(X.values[entry], shift[j]) * factor[j] * roots[i]
+            count += roots[i] != 0
+        out.starts[k + 1] = count
+
+
+@kernel
+def _times(
+    X: Compressed, columns: IndexArray, shift: FloatArray, coefs: FloatArray, out: FloatArray
+) -> None:
+    for lane in range(0, coefs.shape[1], LANES):
+        for k in range(len(columns)):
+            j, w = columns[k], load(coefs, k, lane)
+            for entry in range(X.starts[j], X.starts[j + 1]):
+                i = X.rows[entry]
+                store(out, i, lane, add_shifted(load(out, i, lane), X.values[entry], shift[j], w))
+
+
+@kernel
+def _transpose_times(
+    X: Compressed,
+    columns: IndexArray,
+    shift: FloatArray,
+    vectors: FloatArray,
+    out: FloatArray,
+    start: int,
+    stop: int,
+) -> None:
+    """Set ``out[:, k]`` to ``vectors.T @ S[:, columns[k]]`` for k from ``start`` to ``stop``."""
+    sums = np.empty((64, vectors.shape[1]))
+    for left in range(start, stop, len(sums)):
+        width = min(len(sums), stop - left)
+        for k in range(width):
+            j = columns[left + k]
+            for lane in range(0, vectors.shape[1], LANES):
+                total = spread(0.0)
+                for entry in range(X.starts[j], X.starts[j + 1]):
+                    v = load(vectors, X.rows[entry], lane)
+                    total = add_shifted(total, X.values[entry], shift[j], v)
+                store(sums, k, lane, total)
+        for step in range(len(out)):
+            for k in range(width):
+                out[step, np.uintp(left + k)] = sums[k, step]

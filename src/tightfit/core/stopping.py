@@ -1,0 +1,62 @@
+"""When a solve ends, and what its certificate may then claim."""
+
+import math
+import time
+import warnings
+from collections.abc import Sequence
+
+from sklearn.exceptions import ConvergenceWarning
+
+from tightfit.core import threads
+from tightfit.core.certificate import Certificate, Status, relative_gap
+from tightfit.core.checks import check_integer, check_number
+
+
+class StoppingRule:
+    """The accuracy that was asked for and the limits on work. Its clock starts when it is made."""
+
+    def __init__(
+        self, tol: float = 1e-6, max_iter: int | None = None, time_limit: float | None = None
+    ) -> None:
+        self.tol = check_number("tol", tol, 0)
+        self.max_iter = math.inf if max_iter is None else check_integer("max_iter", max_iter, 1)
+        self.deadline = math.inf
+        if time_limit is not None and time_limit != math.inf:
+            self.deadline = time.perf_counter() + check_number("time_limit", time_limit, 0)
+
+    def out_of_time(self) -> bool:
+        """Say whether the time limit has passed. In a worker, also pass on an interrupt."""
+        threads.checkpoint()
+        return time.perf_counter() >= self.deadline
+
+    def assess(
+        self, objective: float, bound: float, size: float, iterations: int, seconds: float
+    ) -> Certificate:
+        """Return the certificate that holds if the solve ends here."""
+        proven = relative_gap(objective, bound, size) <= self.tol
+        status = Status.OPTIMAL if proven else Status.STOPPED
+        return Certificate(status, objective, bound, size, iterations, seconds)
+
+    def warn_if_stopped(self, certificates: Sequence[Certificate], stacklevel: int = 3) -> None:
+        """Give one warning for all the solves that a limit ended, and name that limit."""
+        stopped = [each for each in certificates if each.status is Status.STOPPED]
+        if not stopped:
+            return
+        worst = max(stopped, key=lambda each: each.relative_gap)
+        if worst.iterations >= self.max_iter:
+            cause = f"max_iter={self.max_iter} was reached. Raise it, or set it to None"
+        elif self.out_of_time():
+            cause = "time_limit was reached. Raise it, or set it to None"
+        else:
+            cause = (
+                "float64 rounding allows no further progress. Raise tol or the penalty, "
+                "or drop columns that are nearly dependent"
+            )
+        many = len(certificates) > 1
+        subject = f"{len(stopped)} of {len(certificates)} fits" if many else "The fit"
+        warnings.warn(
+            f"{subject} stopped with a relative gap of up to {worst.relative_gap:.1e}, above "
+            f"tol={self.tol:g}: {cause}.",
+            ConvergenceWarning,
+            stacklevel=stacklevel,
+        )

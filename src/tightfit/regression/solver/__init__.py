@@ -1,0 +1,1 @@
+"""The one regression solver: an outer loop that certifies, around two inner methods."""
