@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from tightfit.audit import certify as certify
     from tightfit.core.certificate import Certificate as Certificate
     from tightfit.core.certificate import Status as Status
+    from tightfit.core.errors import GridEdgeWarning as GridEdgeWarning
     from tightfit.core.errors import InfeasibleError as InfeasibleError
     from tightfit.core.errors import InputError as InputError
     from tightfit.core.errors import SeparationError as SeparationError
@@ -18,8 +19,8 @@ if TYPE_CHECKING:
     from tightfit.regression.elastic_net import Lasso as Lasso
     from tightfit.regression.elastic_net_cv import ElasticNetCV as ElasticNetCV
     from tightfit.regression.elastic_net_cv import LassoCV as LassoCV
+    from tightfit.regression.fitting import fit_path as fit_path
     from tightfit.regression.path import Path as Path
-    from tightfit.regression.path import fit_path as fit_path
 
 __version__ = "0.1.0"
 
@@ -28,11 +29,18 @@ _MODULES = {
     "sklearn.exceptions": ["ConvergenceWarning"],
     "tightfit.audit": ["certify"],
     "tightfit.core.certificate": ["Certificate", "Status"],
-    "tightfit.core.errors": ["InfeasibleError", "InputError", "SeparationError", "UnboundedError"],
+    "tightfit.core.errors": [
+        "GridEdgeWarning",
+        "InfeasibleError",
+        "InputError",
+        "SeparationError",
+        "UnboundedError",
+    ],
     "tightfit.files.table": ["read_table"],
     "tightfit.regression.elastic_net": ["ElasticNet", "Lasso"],
     "tightfit.regression.elastic_net_cv": ["ElasticNetCV", "LassoCV"],
-    "tightfit.regression.path": ["Path", "fit_path"],
+    "tightfit.regression.fitting": ["fit_path"],
+    "tightfit.regression.path": ["Path"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = sorted(_HOMES)

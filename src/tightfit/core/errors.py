@@ -1,4 +1,4 @@
-"""The errors that tightfit raises."""
+"""The errors and warnings that tightfit raises."""
 
 from typing import Any
 
@@ -25,3 +25,7 @@ class UnboundedError(NoSolutionError):
 
 class SeparationError(UnboundedError):
     """The columns separate the responses, so the likelihood has no maximum."""
+
+
+class GridEdgeWarning(UserWarning):
+    """The best penalty is at the edge of the grid, so a better one may lie beyond it."""

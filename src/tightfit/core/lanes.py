@@ -39,33 +39,14 @@ def padded(columns: FloatArray) -> FloatArray:
     return out
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    kind = signature.args[0]
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> tuple[Any, Any]:
+    """Return a pointer to the lanes that start at an index of an array, and their LLVM type."""
+    kind, index = signature.args[:2]
     array = context.make_array(kind)(context, builder, arguments[0])
-    place = [context.cast(builder, arguments[i], signature.args[i], types.intp) for i in (1, 2)]
+    place = cgutils.unpack_tuple(builder, arguments[1], len(index))
     pointer = cgutils.get_item_pointer(context, builder, kind, array, place)
-    return builder.bitcast(pointer, _VECTOR.as_pointer())
-
-
-@intrinsic
-def load(_typing: Any, array: Any, row: Any, start: Any) -> Any:
-    """Return ``array[row, start : start + LANES]`` of a C-ordered float64 array."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=8, typ=_VECTOR)
-
-    return _lanes(array, row, start), generate
-
-
-@intrinsic
-def store(_typing: Any, array: Any, row: Any, start: Any, values: Any) -> Any:
-    """Set ``array[row, start : start + LANES]`` of a C-ordered float64 array."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[3], _address(context, builder, signature, arguments), align=8)
-        return context.get_dummy_value()
-
-    return types.none(array, row, start, _lanes), generate
+    vector = ir.VectorType(context.get_data_type(kind.dtype), LANES)
+    return builder.bitcast(pointer, vector.as_pointer()), vector
 
 
 def _spread(builder: Any, value: Any) -> Any:
@@ -74,9 +55,30 @@ def _spread(builder: Any, value: Any) -> Any:
     return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(index, LANES), None))
 
 
-def _strictly(builder: Any, value: Any, shift: Any) -> Any:
-    # Numba marks an operation that has no flags as free to reorder, which would undo the shift.
-    return builder.fsub(value, shift, flags=("nsz",))
+@intrinsic
+def load(_typing: Any, array: Any, index: Any) -> Any:
+    """Return, as float64, the values that follow one another in memory from ``array[index]``."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer, vector = _address(context, builder, signature, arguments)
+        values = builder.load(pointer, align=1, typ=vector)
+        if isinstance(array.dtype, types.Float):
+            return values if vector == _VECTOR else builder.fpext(values, _VECTOR)
+        convert = builder.sitofp if getattr(array.dtype, "signed", False) else builder.uitofp
+        return convert(values, _VECTOR)
+
+    return _lanes(array, types.UniTuple(types.intp, array.ndim)), generate
+
+
+@intrinsic
+def store(_typing: Any, array: Any, index: Any, values: Any) -> Any:
+    """Set the float64 values that follow one another in memory from ``array[index]``."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.store(arguments[2], _address(context, builder, signature, arguments)[0], align=1)
+        return context.get_dummy_value()
+
+    return types.none(array, types.UniTuple(types.intp, array.ndim), _lanes), generate
 
 
 @intrinsic
@@ -91,22 +93,38 @@ def spread(_typing: Any, value: Any) -> Any:
 
 @intrinsic
 def difference(_typing: Any, value: Any, shift: Any) -> Any:
-    """Return ``value - shift`` in float64, never reordered with the arithmetic around it."""
+    """Return ``value - shift`` for numbers or lanes, never reordered with what surrounds it."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _strictly(builder, *arguments)
+        # Numba marks an operation without flags as free to reorder, which would undo the shift.
+        return builder.fsub(*arguments, flags=("nsz",))
 
-    return types.float64(types.float64, types.float64), generate
+    kind = _lanes if value == _lanes else types.float64
+    return kind(kind, kind), generate
 
 
 @intrinsic
-def add_shifted(_typing: Any, total: Any, value: Any, shift: Any, vector: Any) -> Any:
-    """Return ``total + (value - shift) * vector``, for two numbers and two groups of lanes."""
+def multiply_add(_typing: Any, number: Any, vector: Any, total: Any) -> Any:
+    """Return ``number * vector + total``."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        total, value, shift, vector = arguments
-        shifted = _strictly(builder, _spread(builder, value), _spread(builder, shift))
-        product = builder.fmul(shifted, vector, flags=("contract",))
-        return builder.fadd(product, total, flags=("contract",))
+        product = builder.fmul(_spread(builder, arguments[0]), arguments[1], flags=("contract",))
+        return builder.fadd(product, arguments[2], flags=("contract",))
 
-    return _lanes(_lanes, types.float64, types.float64, _lanes), generate
+    return _lanes(types.float64, _lanes, _lanes), generate
+
+
+@intrinsic
+def prefetch(_typing: Any, array: Any, index: Any) -> Any:
+    """Start fetching ``array[index]`` into cache. An index past the end does no harm."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer = _address(context, builder, signature, arguments)[0]
+        flag = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        read, keep, data = flag(0), flag(3), flag(1)
+        builder.call(function, [builder.bitcast(pointer, cgutils.voidptr_t), read, keep, data])
+        return context.get_dummy_value()
+
+    return types.none(array, types.UniTuple(types.intp, array.ndim)), generate

@@ -115,10 +115,12 @@ def checkpoint() -> None:
         raise CancelledError
 
 
-def run(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def run(
+    function: Callable[[Item], Result], items: Sequence[Item], serial: bool = False
+) -> list[Result]:
     """Return ``function`` of each item, in order. The caller's thread takes its share."""
     count = min(_local.count, len(items))
-    if count <= 1:
+    if serial or count <= 1:
         return [function(item) for item in items]
     results: list[Any] = [None] * len(items)
     tickets = itertools.count()

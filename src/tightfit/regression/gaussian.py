@@ -24,7 +24,9 @@ class Evaluation:
     correlation_slop: FloatArray
 
     def __add__(self, other: Self) -> "Evaluation":
-        return Evaluation(*(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True)))
+        return Evaluation(
+            *(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
+        )
 
 
 class Gaussian:

@@ -55,3 +55,8 @@ def null_start(problem: Problem) -> Start:
 def falling(largest: float, depth: float, count: int) -> FloatArray:
     """Return alphas that fall evenly on a log scale. If no column is of use, any will do."""
     return (largest or 1.0) * depth ** np.linspace(0.0, 1.0, count)
+
+
+def count(alphas: int | FloatArray) -> int:
+    """Return the number of steps that checked ``alphas`` ask for."""
+    return alphas if isinstance(alphas, int) else len(alphas)

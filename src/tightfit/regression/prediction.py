@@ -1,23 +1,22 @@
 """Linear predictions on new rows."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from tightfit.core import checks, threads
-from tightfit.core.arrays import FloatArray, IndexArray
+from tightfit.core import checks
+from tightfit.core.arrays import FloatArray
 from tightfit.core.errors import InputError
 
-_TILE = 32_000  # Values of X that stay in cache between the two products below.
+_TILE = 100_000  # Values of X that are converted to float64 at a time.
 
 
 def check_columns(X: Any, count: int, names: list[str] | None, owner: str) -> Any:
     """Return X as a matrix, if it has the columns that ``owner`` was fitted on."""
     given = checks.column_names(X)
     if names and given and given != names:
-        missing = [name for name in names if name not in set(given)]
+        missing = sorted(set(names) - set(given))
         cause = f"X lacks column {missing[0]!r}" if missing else "X has others, or another order"
         raise InputError(f"{owner} needs the columns that it was fitted on, but {cause}.")
     X = checks.check_matrix(X)
@@ -26,7 +25,15 @@ def check_columns(X: Any, count: int, names: list[str] | None, owner: str) -> An
     return X
 
 
-def predict(X: Any, columns: IndexArray, coefs: FloatArray) -> FloatArray:
-    """Return ``X[:, columns] @ coefs.T``, and refuse values of X that are not finite."""
-    checks.check_finite("X", X)
-    return np.asarray(X[:, columns] @ coefs.T)
+def product(X: Any, coefs: FloatArray, names: list[str] | None) -> FloatArray:
+    """Return ``X @ coefs.T`` in float64, and refuse values of X that are not finite."""
+    with np.errstate(invalid="ignore"):
+        if sparse.issparse(X) or X.dtype == np.float64:
+            fitted = np.asarray(X @ coefs.T)
+        else:
+            height = _TILE // X.shape[1] + 1
+            tiles = (X[top : top + height].astype(np.float64) for top in range(0, len(X), height))
+            fitted = np.concatenate([tile @ coefs.T for tile in tiles])
+    if not np.isfinite(fitted).all():  # Such a value spoils its row even at a zero coefficient.
+        checks.check_finite("X", X, names)
+    return fitted

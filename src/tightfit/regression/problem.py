@@ -56,7 +56,9 @@ class Problem:
         gaps = (self.loss.gap(losses, terms[1:3], 0.0) + terms[3:]).min(axis=0)
         gaps = np.fmin(gaps + evaluation.loss_slop, objectives)  # Zero is always a bound.
         for i in (gaps > tol * sizes).nonzero()[0]:
-            gap = self._projected_gap(alphas[i], columns, coefs[i], correlations[i], losses[i], slop[i])
+            gap = self._projected_gap(
+                alphas[i], columns, coefs[i], correlations[i], losses[i], slop[i]
+            )
             gaps[i] = min(gaps[i], gap + evaluation.loss_slop[i])
         return Scores(objectives, objectives - np.maximum(gaps, 0.0), sizes)
 

@@ -1,4 +1,4 @@
-"""Between the user's terms and the solver's: checked data and options become problems."""
+"""The options that state a problem, and their translation to and from the solver's units."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +8,7 @@ import numpy as np
 from tightfit.core import checks
 from tightfit.core.arrays import FloatArray
 from tightfit.core.errors import InfeasibleError, InputError
-from tightfit.core.matrix.moments import NotFiniteError, measure
+from tightfit.core.matrix.moments import Moments, measure
 from tightfit.core.matrix.rows import Rows
 from tightfit.core.matrix.standardized import DataMatrix
 from tightfit.regression.gaussian import Gaussian
@@ -27,9 +27,9 @@ class Setting:
     lower: FloatArray
     upper: FloatArray
 
-    def matrix(self, rows: Rows, n_alphas: int) -> DataMatrix:
-        """Make the first pass over the rows."""
-        moments = measure(rows, self.fit_intercept, gram_pays(rows, n_alphas))
+    def matrix(self, rows: Rows, n_alphas: int, sums: Moments | None = None) -> DataMatrix:
+        """Make the first pass over the rows, unless ``sums`` already holds it."""
+        moments = measure(rows, self.fit_intercept, gram_pays(rows, n_alphas), sums)
         return DataMatrix(rows, self.fit_intercept, moments)
 
     def problems(self, data: DataMatrix, l1_ratio: float) -> list[Problem]:
@@ -51,7 +51,12 @@ class Setting:
 
 
 def check_setting(
-    rows: Rows, fit_intercept: Any, standardize: Any, penalty_factor: Any, bounds: Any, positive: Any
+    rows: Rows,
+    fit_intercept: Any,
+    standardize: Any,
+    penalty_factor: Any,
+    bounds: Any,
+    positive: Any,
 ) -> Setting:
     """Check the options that shape the penalty."""
     p = rows.n_columns
@@ -66,7 +71,10 @@ def check_setting(
         out = np.isinf(factors)
         lower[out], upper[out] = np.maximum(lower[out], 0.0), np.minimum(upper[out], 0.0)
         factors[out] = 1.0
-    if bounds is not None and (empty := (lower > upper) | (lower == np.inf) | (upper == -np.inf)).any():
+    if (
+        bounds is not None
+        and (empty := (lower > upper) | (lower == np.inf) | (upper == -np.inf)).any()
+    ):
         j = int(np.argmax(empty))
         raise InfeasibleError(
             f"{rows.label(j)} needs a coefficient of at least {lower[j]:g} and at most "
@@ -93,46 +101,3 @@ def _check_bounds(bounds: Any, columns: int) -> tuple[FloatArray, FloatArray]:
         checks.check_per_column("The lower bound", -np.inf if lower is None else lower, columns),
         checks.check_per_column("The upper bound", np.inf if upper is None else upper, columns),
     )
-
-
-@dataclass(frozen=True)
-class Sample:
-    """The user's checked data. ``flat`` says that y has no axis of targets."""
-
-    X: Any
-    y: FloatArray
-    weights: FloatArray
-    rows: Rows
-    flat: bool
-
-    def matrix(self, setting: Setting, n_alphas: int) -> DataMatrix:
-        """Make the first pass, which also finds values of X that are not finite."""
-        try:
-            return setting.matrix(self.rows, n_alphas)
-        except NotFiniteError:
-            checks.check_finite("X", self.X, self.rows.names)
-            raise
-
-
-def check_sample(X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Sample:
-    """Check the data of a regression. The offset is taken off the targets."""
-    names, X = checks.column_names(X), checks.check_matrix(X)
-    if y is None:
-        raise InputError("This fit requires y to be passed, but the target y is None.")
-    n = X.shape[0]
-    y = checks.check_per_row("y", y, n, dimensions=2)
-    weights = checks.check_weights(sample_weight, n)
-    if sample_weight is not None and not weights.all():  # The first pass may skip these rows.
-        checks.check_finite("X", X, names)
-    targets = y.reshape(n, -1)
-    if offset is not None:
-        targets = targets - check_offset(offset, targets.shape)
-    return Sample(X, y, weights, Rows.of(X, targets, weights, names), flat=y.ndim == 1)
-
-
-def check_offset(offset: Any, shape: tuple[int, ...]) -> FloatArray:
-    """Return an offset as rows x targets, from one for each target or one for all."""
-    offset = checks.check_per_row("offset", offset, shape[0], dimensions=2).reshape(shape[0], -1)
-    if offset.shape[1] not in (1, shape[1]):
-        raise InputError(f"offset has {offset.shape[1]} columns but y has {shape[1]}.")
-    return offset

@@ -2,12 +2,20 @@
 
 import functools
 from abc import ABC, abstractmethod
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.matrix.quadratic import Quadratic
+
+
+class Scaling(NamedTuple):
+    """A column x is standardised as ``(x - shift - remainder) * factor``."""
+
+    shift: FloatArray
+    remainder: FloatArray
+    factor: FloatArray
 
 
 class Block(ABC):
@@ -67,18 +75,14 @@ class Block(ABC):
         """Return a copy of a small part of S, as rows x columns."""
 
     @abstractmethod
-    def panel(
-        self,
-        columns: IndexArray,
-        shift: FloatArray,
-        remainder: FloatArray,
-        factor: FloatArray,
-        target: FloatArray,
-    ) -> Quadratic:
-        """Return the weighted mean squared error of fitting ``target``, over two.
+    def panel(self, columns: IndexArray, scaling: Scaling, target: FloatArray) -> Quadratic:
+        """Return half the weighted mean squared error of fitting ``target`` by some columns."""
 
-        The fit is by ``(S - remainder) * factor``, restricted to ``columns``.
-        """
+    def renew_panel(
+        self, old: Quadratic, places: IndexArray, columns: IndexArray, scaling: Scaling
+    ) -> Quadratic | None:
+        """Make ``old``, which is wrong only at ``places``, the panel of ``columns``, if it can."""
+        return None
 
 
 def middle_value(values: Any, rows: IndexArray) -> FloatArray:

@@ -9,9 +9,9 @@ from numpy.lib.stride_tricks import as_strided
 from tightfit.core import threads
 from tightfit.core.arrays import AnyArray, FloatArray, IndexArray
 from tightfit.core.jit import kernel
-from tightfit.core.lanes import LANES, add_shifted, difference, load, spread, store
-from tightfit.core.matrix.block import Block, middle_value
-from tightfit.core.matrix.quadratic import DensePanel
+from tightfit.core.lanes import LANES, difference, load, multiply_add, prefetch, spread, store
+from tightfit.core.matrix.block import Block, Scaling, middle_value
+from tightfit.core.matrix.quadratic import DensePanel, Quadratic
 
 _TILE = 500_000  # Values in a temporary copy, which should stay in cache.
 _MOST_BLOCKS = 16
@@ -42,7 +42,9 @@ class DenseBlock(Block):
         X = self.X
         row_step, column_step = (step // X.itemsize for step in X.strides)
         span = (X.shape[0] - 1) * row_step + (X.shape[1] - 1) * column_step + 1
-        return Strided(as_strided(X, (span,), (X.itemsize,), writeable=False), row_step, column_step)
+        return Strided(
+            as_strided(X, (span,), (X.itemsize,), writeable=False), row_step, column_step
+        )
 
     @property
     def n_values(self) -> int:
@@ -78,7 +80,7 @@ class DenseBlock(Block):
             if by_rows:
                 _copy_rows(self._strided, rows, shift, tile)
             else:
-                self._gather(rows, columns, shift, tile.T)
+                self._copy(rows, columns, shift, tile.T)
             tile[:, len(columns) :] = extra[rows]
             weights = self.weights[rows]
             if (weights != 1).any():
@@ -94,38 +96,61 @@ class DenseBlock(Block):
         return out
 
     def transpose_times(self, shift: FloatArray, vectors: FloatArray, count: int) -> FloatArray:
-        out = np.empty((count, len(shift)))
-        task = functools.partial(_transpose_times, self._strided, shift, vectors, out)
-        threads.run_ranges(task, len(shift), self.n_values * vectors.shape[1] / LANES)
-        return out
+        out = np.empty((-(-count // 4) * 4, len(shift)))
+        X, work = self._strided, self.n_values * len(out) / 4
+        groups = len(shift) // LANES if X.column_step == 1 else 0
+        if groups:
+            task = functools.partial(_transpose_times_by_rows, X, shift, vectors, out)
+            threads.run_ranges(lambda a, b: task(a * LANES, b * LANES), groups, work)
+        if left := len(shift) - (done := groups * LANES):
+            task = functools.partial(_transpose_times, X, shift, vectors.T.copy(), out)
+            threads.run_ranges(
+                lambda a, b: task(done + a, done + b), left, work * left / len(shift)
+            )
+        return out[:count]
 
     def dense(self, rows: IndexArray, columns: IndexArray, shift: FloatArray) -> FloatArray:
         out = np.empty((len(columns), len(rows)))
-        self._gather(rows, columns, shift, out)
+        self._copy(rows, columns, shift, out)
         return out.T
 
-    def panel(
-        self,
-        columns: IndexArray,
-        shift: FloatArray,
-        remainder: FloatArray,
-        factor: FloatArray,
-        target: FloatArray,
-    ) -> DensePanel:
-        roots = np.sqrt(self.weights[self.kept] / self.weights.sum())
-        out = np.empty((len(columns), len(roots)))
-        task = functools.partial(
-            _gather, self._strided, self.kept, columns, shift, remainder, factor, roots, out
-        )
-        threads.run_ranges(task, len(columns), 2 * out.size)
-        return DensePanel(out, roots * target[self.kept])
+    def panel(self, columns: IndexArray, scaling: Scaling, target: FloatArray) -> DensePanel:
+        # The room to grow into costs no memory until it is used.
+        room = np.empty((min(3 * len(columns), self.X.shape[1]), len(self.kept)))
+        self._gather(self.kept, np.arange(len(columns)), columns, scaling, self._roots, room)
+        return DensePanel(room[: len(columns)], self._roots * target[self.kept])
 
-    def _gather(
+    def renew_panel(
+        self, old: Quadratic, places: IndexArray, columns: IndexArray, scaling: Scaling
+    ) -> DensePanel | None:
+        if not isinstance(old, DensePanel) or (room := old.vectors.base) is None:
+            return None
+        if len(room) < len(columns):
+            return None
+        self._gather(self.kept, places, columns, scaling, self._roots, room)
+        return DensePanel(room[: len(columns)], old.origin)
+
+    @functools.cached_property
+    def _roots(self) -> FloatArray:
+        return np.sqrt(self.weights[self.kept] / self.weights.sum())
+
+    def _copy(
         self, rows: IndexArray, columns: IndexArray, shift: FloatArray, out: FloatArray
     ) -> None:
-        plain = np.zeros(len(shift)), np.ones(len(shift)), np.ones(len(rows))
-        task = functools.partial(_gather, self._strided, rows, columns, shift, *plain, out)
-        threads.run_ranges(task, len(columns), 2 * out.size)
+        plain = Scaling(shift, np.zeros(len(shift)), np.ones(len(shift)))
+        self._gather(rows, np.arange(len(columns)), columns, plain, np.ones(len(rows)), out)
+
+    def _gather(
+        self,
+        rows: IndexArray,
+        places: IndexArray,
+        columns: IndexArray,
+        scaling: Scaling,
+        roots: FloatArray,
+        out: FloatArray,
+    ) -> None:
+        task = functools.partial(_gather, self._strided, rows, places, columns, scaling, roots, out)
+        threads.run_ranges(task, len(places), 4 * len(rows) * len(places))
 
 
 def _chunks(rows: IndexArray, size: int) -> list[IndexArray]:
@@ -166,19 +191,19 @@ def _copy_rows(X: Strided, rows: IndexArray, shift: FloatArray, out: FloatArray)
 def _gather(
     X: Strided,
     rows: IndexArray,
+    places: IndexArray,
     columns: IndexArray,
-    shift: FloatArray,
-    remainder: FloatArray,
-    factor: FloatArray,
+    scaling: Scaling,
     roots: FloatArray,
     out: FloatArray,
     start: int,
     stop: int,
 ) -> None:
-    """Set ``out[k]`` to ``(S - remainder) * factor * roots`` for ``columns[k]``."""
+    """Set ``out[k]`` to standardised ``columns[k]`` times ``roots``, for k in ``places``."""
+    shift, remainder, factor = scaling
     height = 16 if X.column_step < X.row_step else len(rows)
     for top in range(0, len(rows), height):
-        for k in range(start, stop):
+        for k in places[start:stop]:
             j = columns[k]
             center, rest, scale, base = shift[j], remainder[j], factor[j], j * X.column_step
             for i in range(np.uintp(top), np.uintp(min(top + height, len(rows)))):
@@ -205,50 +230,76 @@ def _times(
             i0, i1 = rows[top], rows[min(top + 1, last)]
             i2, i3 = rows[min(top + 2, last)], rows[min(top + 3, last)]
             for lane in range(0, coefs.shape[1], LANES):
-                s0, s1 = load(out, i0, lane), load(out, i1, lane)
-                s2, s3 = load(out, i2, lane), load(out, i3, lane)
+                s0, s1 = load(out, (i0, lane)), load(out, (i1, lane))
+                s2, s3 = load(out, (i2, lane)), load(out, (i3, lane))
                 for k in range(left, min(left + width, len(columns))):
-                    base, c, w = columns[k] * X.column_step, shift[columns[k]], load(coefs, k, lane)
-                    s0 = add_shifted(s0, flat[np.uintp(base + i0 * X.row_step)], c, w)
-                    s1 = add_shifted(s1, flat[np.uintp(base + i1 * X.row_step)], c, w)
-                    s2 = add_shifted(s2, flat[np.uintp(base + i2 * X.row_step)], c, w)
-                    s3 = add_shifted(s3, flat[np.uintp(base + i3 * X.row_step)], c, w)
-                store(out, i0, lane, s0)
-                store(out, i1, lane, s1)
-                store(out, i2, lane, s2)
-                store(out, i3, lane, s3)
+                    base, c, w = (
+                        columns[k] * X.column_step,
+                        shift[columns[k]],
+                        load(coefs, (k, lane)),
+                    )
+                    s0 = multiply_add(difference(flat[np.uintp(base + i0 * X.row_step)], c), w, s0)
+                    s1 = multiply_add(difference(flat[np.uintp(base + i1 * X.row_step)], c), w, s1)
+                    s2 = multiply_add(difference(flat[np.uintp(base + i2 * X.row_step)], c), w, s2)
+                    s3 = multiply_add(difference(flat[np.uintp(base + i3 * X.row_step)], c), w, s3)
+                store(out, (i0, lane), s0)
+                store(out, (i1, lane), s1)
+                store(out, (i2, lane), s2)
+                store(out, (i3, lane), s3)
+
+
+@kernel
+def _transpose_times_by_rows(
+    X: Strided, shift: FloatArray, vectors: FloatArray, out: FloatArray, start: int, stop: int
+) -> None:
+    """Set ``out[:, start:stop]`` to that part of ``vectors.T @ S``, for contiguous rows.
+
+    A tile is one group of lanes of columns by four vectors. ``out`` is padded to whole tiles.
+    """
+    n = len(vectors)
+    for left in range(start, stop, 8192):
+        for top in range(0, n, 24):
+            for first in range(left, min(left + 8192, stop), LANES):
+                for a in range(0, len(out), 4):
+                    s0 = s1 = s2 = s3 = spread(0.0)
+                    if top > 0:
+                        s0, s1 = load(out, (a, first)), load(out, (a + 1, first))
+                        s2, s3 = load(out, (a + 2, first)), load(out, (a + 3, first))
+                    center = load(shift, (first,))
+                    for i in range(np.uintp(top), np.uintp(min(top + 24, n))):
+                        at = np.intp(i) * X.row_step + first
+                        prefetch(X.flat, (at + 3 * LANES,))
+                        x, b = difference(load(X.flat, (at,)), center), np.uintp(a)
+                        s0 = multiply_add(vectors[i, b], x, s0)
+                        s1 = multiply_add(vectors[i, b + np.uintp(1)], x, s1)
+                        s2 = multiply_add(vectors[i, b + np.uintp(2)], x, s2)
+                        s3 = multiply_add(vectors[i, b + np.uintp(3)], x, s3)
+                    store(out, (a, first), s0)
+                    store(out, (a + 1, first), s1)
+                    store(out, (a + 2, first), s2)
+                    store(out, (a + 3, first), s3)
 
 
 @kernel
 def _transpose_times(
     X: Strided, shift: FloatArray, vectors: FloatArray, out: FloatArray, start: int, stop: int
 ) -> None:
-    """Set ``out[:, start:stop]`` to that part of ``vectors.T @ S``, four columns at a time."""
-    n, flat = len(vectors), X.flat
-    height, width = (16, 2048) if X.column_step < X.row_step else (2048, 64)
-    sums = np.empty((min(width, stop - start) + 3, vectors.shape[1]))
-    for left in range(start, stop, width):
-        last = min(left + width, stop) - 1
-        for k in range(len(sums)):
-            for lane in range(0, sums.shape[1], LANES):
-                store(sums, k, lane, spread(0.0))
-        for top in range(0, n, height):
-            for j0 in range(left, last + 1, 4):
-                j1, j2, j3, k = min(j0 + 1, last), min(j0 + 2, last), min(j0 + 3, last), j0 - left
-                c0, c1, c2, c3 = shift[j0], shift[j1], shift[j2], shift[j3]
-                for lane in range(0, sums.shape[1], LANES):
-                    s0, s1 = load(sums, k, lane), load(sums, k + 1, lane)
-                    s2, s3 = load(sums, k + 2, lane), load(sums, k + 3, lane)
-                    for i in range(top, min(top + height, n)):
-                        base, v = i * X.row_step, load(vectors, i, lane)
-                        s0 = add_shifted(s0, flat[np.uintp(base + j0 * X.column_step)], c0, v)
-                        s1 = add_shifted(s1, flat[np.uintp(base + j1 * X.column_step)], c1, v)
-                        s2 = add_shifted(s2, flat[np.uintp(base + j2 * X.column_step)], c2, v)
-                        s3 = add_shifted(s3, flat[np.uintp(base + j3 * X.column_step)], c3, v)
-                    store(sums, k, lane, s0)
-                    store(sums, k + 1, lane, s1)
-                    store(sums, k + 2, lane, s2)
-                    store(sums, k + 3, lane, s3)
-        for step in range(len(out)):
-            for k in range(last + 1 - left):
-                out[step, np.uintp(left + k)] = sums[k, step]
+    """Set ``out[:, start:stop]`` to that part of ``vectors @ S``, two columns by four vectors."""
+    n, step = vectors.shape[1], X.row_step
+    for j0 in range(start, stop, 2):
+        j1 = min(j0 + 1, stop - 1)
+        x0, x1 = X.flat[j0 * X.column_step :], X.flat[j1 * X.column_step :]
+        c0, c1 = shift[j0], shift[j1]
+        for a in range(0, len(out), 4):
+            s0 = s1 = s2 = s3 = t0 = t1 = t2 = t3 = 0.0
+            for i in range(n):
+                u, v = (
+                    difference(x0[np.uintp(i * step)], c0),
+                    difference(x1[np.uintp(i * step)], c1),
+                )
+                z0, z1 = vectors[a, i], vectors[a + 1, i]
+                z2, z3 = vectors[a + 2, i], vectors[a + 3, i]
+                s0, s1, s2, s3 = s0 + u * z0, s1 + u * z1, s2 + u * z2, s3 + u * z3
+                t0, t1, t2, t3 = t0 + v * z0, t1 + v * z1, t2 + v * z2, t3 + v * z3
+            out[a, j0], out[a + 1, j0], out[a + 2, j0], out[a + 3, j0] = s0, s1, s2, s3
+            out[a, j1], out[a + 1, j1], out[a + 2, j1], out[a + 3, j1] = t0, t1, t2, t3

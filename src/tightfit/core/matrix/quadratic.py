@@ -68,6 +68,11 @@ def cross(model: Quadratic, new: IndexArray, old: IndexArray, out: FloatArray) -
     raise NotImplementedError("Only kernels can call this.")
 
 
+def length(model: Quadratic, j: int) -> int:
+    """Return how many values a move of coefficient j reads."""
+    raise NotImplementedError("Only kernels can call this.")
+
+
 def loss(model: Quadratic, state: FloatArray, coef: FloatArray) -> float:
     """Return the loss of ``coef``, whose state is given, up to a constant."""
     raise NotImplementedError("Only kernels can call this.")
@@ -96,6 +101,11 @@ def settle(model: Quadratic, state: FloatArray, coef: FloatArray) -> None:
 def _move_dense(model: Gram | DensePanel, state: FloatArray, j: int, change: float) -> None:
     for i in range(len(state)):
         state[i] -= change * model.vectors[j, i]
+
+
+@method(length, Gram, DensePanel)
+def _length_dense(model: Gram | DensePanel, j: int) -> int:
+    return len(model.origin)
 
 
 @method(correlation, Gram)
@@ -171,6 +181,11 @@ def _move_sparse(model: SparsePanel, state: FloatArray, j: int, change: float) -
     state[len(state) - 1] += change * model.means[j]
     for entry in range(model.starts[j], model.starts[j + 1]):
         state[model.rows[entry]] -= change * model.values[entry]
+
+
+@method(length, SparsePanel)
+def _length_sparse(model: SparsePanel, j: int) -> int:
+    return int(np.intp(model.starts[j + 1] - model.starts[j]))
 
 
 @method(curvature, SparsePanel)

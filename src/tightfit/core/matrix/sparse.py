@@ -14,8 +14,8 @@ from scipy import sparse
 from tightfit.core import threads
 from tightfit.core.arrays import AnyArray, FloatArray, IndexArray
 from tightfit.core.jit import kernel
-from tightfit.core.lanes import LANES, add_shifted, difference, load, padded, spread, store
-from tightfit.core.matrix.block import Block
+from tightfit.core.lanes import LANES, difference, load, multiply_add, padded, spread, store
+from tightfit.core.matrix.block import Block, Scaling
 from tightfit.core.matrix.quadratic import SparsePanel
 
 
@@ -95,7 +95,9 @@ class SparseBlock(Block):
 
     def transpose_times(self, shift: FloatArray, vectors: FloatArray, count: int) -> FloatArray:
         out, columns = np.empty((count, len(shift))), np.arange(len(shift))
-        self._over_columns(functools.partial(_transpose_times, self.X, columns, shift, vectors, out))
+        self._over_columns(
+            functools.partial(_transpose_times, self.X, columns, shift, vectors, out)
+        )
         return out
 
     def dense(self, rows: IndexArray, columns: IndexArray, shift: FloatArray) -> FloatArray:
@@ -103,14 +105,8 @@ class SparseBlock(Block):
         shape = len(self.weights), len(columns)
         return sparse.csc_array((values, places, starts.astype(np.intp)), shape)[rows].toarray()
 
-    def panel(
-        self,
-        columns: IndexArray,
-        shift: FloatArray,
-        remainder: FloatArray,
-        factor: FloatArray,
-        target: FloatArray,
-    ) -> SparsePanel:
+    def panel(self, columns: IndexArray, scaling: Scaling, target: FloatArray) -> SparsePanel:
+        shift, remainder, factor = scaling
         roots = np.sqrt(self.weights / self.weights.sum())
         means, origin = remainder[columns] * factor[columns], np.append(roots * target, 0.0)
         return SparsePanel(*self._select(columns, shift, factor, roots), means, origin)
@@ -174,10 +170,10 @@ def _times(
 ) -> None:
     for lane in range(0, coefs.shape[1], LANES):
         for k in range(len(columns)):
-            j, w = columns[k], load(coefs, k, lane)
+            j, w, center = columns[k], load(coefs, (k, lane)), shift[columns[k]]
             for entry in range(X.starts[j], X.starts[j + 1]):
-                i = X.rows[entry]
-                store(out, i, lane, add_shifted(load(out, i, lane), X.values[entry], shift[j], w))
+                i, value = np.intp(X.rows[entry]), difference(X.values[entry], center)
+                store(out, (i, lane), multiply_add(value, w, load(out, (i, lane))))
 
 
 @kernel
@@ -199,9 +195,9 @@ def _transpose_times(
             for lane in range(0, vectors.shape[1], LANES):
                 total = spread(0.0)
                 for entry in range(X.starts[j], X.starts[j + 1]):
-                    v = load(vectors, X.rows[entry], lane)
-                    total = add_shifted(total, X.values[entry], shift[j], v)
-                store(sums, k, lane, total)
+                    v = load(vectors, (np.intp(X.rows[entry]), lane))
+                    total = multiply_add(difference(X.values[entry], shift[j]), v, total)
+                store(sums, (k, lane), total)
         for step in range(len(out)):
             for k in range(width):
                 out[step, np.uintp(left + k)] = sums[k, step]

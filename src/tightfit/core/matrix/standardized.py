@@ -7,9 +7,8 @@ import numpy as np
 from tightfit.core.arrays import EPSILON, FloatArray, IndexArray
 from tightfit.core.jit import kernel
 from tightfit.core.lanes import padded
-from tightfit.core.matrix.block import Block
+from tightfit.core.matrix.block import Block, Scaling
 from tightfit.core.matrix.moments import Moments, measure, sums_about
-from tightfit.core.matrix.quadratic import Quadratic
 from tightfit.core.matrix.rows import Rows
 
 _PRODUCT_ROUNDING = 32 * EPSILON
@@ -38,6 +37,7 @@ class DataMatrix:
         self.varies = self.mean_squares[:p] > 0
         self.scale = np.where(self.varies, np.sqrt(self.mean_squares[:p]), 1.0)
         self.factor = self.varies / self.scale
+        self.scaling = Scaling(self.shift[:p], self.remainder[:p], self.factor)
 
     def deviations(self) -> FloatArray:
         """Return the population standard deviation of each column of X."""
@@ -81,7 +81,9 @@ class DataMatrix:
         if self.has_gram:
             return self.gram[np.ix_(columns[skip:], columns)]
         shift = self.shift[: self.n_columns]
-        raw = self.rows.sum(lambda block: block.products(columns, shift, block.targets[:, :0], skip))
+        raw = self.rows.sum(
+            lambda block: block.products(columns, shift, block.targets[:, :0], skip)
+        )
         return self._standardize(raw, columns, skip)
 
     def _standardize(self, raw: FloatArray, columns: IndexArray | slice, skip: int) -> FloatArray:
@@ -92,12 +94,6 @@ class DataMatrix:
         for top in range(0, len(gram), 256):  # In strips, to need no second matrix.
             gram[top : top + 256] -= means[skip + top : skip + top + 256, None] * means
         return gram
-
-    def panel(self, columns: IndexArray, target: int) -> Quadratic:
-        """Return a working copy of some columns, with the loss of fitting a target by them."""
-        p, whole = self.n_columns, self.rows.whole
-        values = self.target(whole, target)
-        return whole.panel(columns, self.shift[:p], self.remainder[:p], self.factor, values)
 
     def target(self, block: Block, target: int) -> FloatArray:
         """Return one block's part of a target."""

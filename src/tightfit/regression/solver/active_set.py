@@ -48,12 +48,12 @@ class ActiveSet(NamedTuple):
             np.zeros(1),
         )
 
-    def enlarged(self, capacity: int) -> "ActiveSet":
-        """Return the same set with room for more members."""
-        size, new = self.counters[SIZE], self.empty(capacity)
+    def resized(self, size: int, capacity: int) -> "ActiveSet":
+        """Return a copy that holds the first ``size`` members and has room for ``capacity``."""
+        new = self.empty(capacity)
         new.factor[:size, :size] = self.factor[:size, :size]
-        new.members[:size], new.signs[:size] = self.members[:size], self.signs[:size]
-        return new._replace(counters=self.counters, ridge_alpha=self.ridge_alpha)
+        new.signs[:size] = self.signs[:size]
+        return new._replace(counters=self.counters.copy(), ridge_alpha=self.ridge_alpha.copy())
 
 
 class _Work(NamedTuple):

@@ -1,16 +1,36 @@
 """Cyclic coordinate descent with Anderson extrapolation, for supports too large to factor."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.jit import kernel, subroutine
-from tightfit.core.matrix.quadratic import Quadratic, correlation, curvature, dot, loss, move, settle
+from tightfit.core.matrix.quadratic import (
+    Quadratic,
+    correlation,
+    curvature,
+    dot,
+    length,
+    loss,
+    move,
+    settle,
+)
 from tightfit.regression.penalty import Penalty, proximal, value
 
-import os
-_MEMORY = int(os.environ.get("MEM", 8))  # Sweeps that one extrapolation combines.
+_MEMORY = 6  # Sweeps that one extrapolation combines.
+_OVERHEAD = 16  # What a visit to a column costs beyond its values.
+
+
+class _Work(NamedTuple):
+    """The iterate, with each column's last violation over what it is allowed."""
+
+    coef: FloatArray
+    state: FloatArray
+    curvatures: FloatArray
+    allowed: FloatArray
+    violations: FloatArray
 
 
 @kernel
@@ -27,15 +47,15 @@ def descend(
     Return the number of sweeps, and whether that was reached.
     """
     m = len(coef)
-    state, curvatures = np.empty(len(model.origin)), np.empty(m)
+    work = _Work(coef, np.empty(len(model.origin)), np.empty(m), allowed, np.empty(m))
     everything, moving = np.empty(m, np.intp), np.empty(m, np.intp)
     iterates = np.empty((_MEMORY + 1, m))
     for j in range(m):
-        curvatures[j], everything[j] = curvature(model, j), j
-    settle(model, state, coef)
+        work.curvatures[j], everything[j] = curvature(model, j), j
+    settle(model, work.state, coef)
     sweeps = 0
     while sweeps < most_sweeps:
-        worst = _sweep(model, penalty, alpha, allowed, curvatures, everything, coef, state)
+        worst = _sweep(model, penalty, alpha, everything, work)
         sweeps += 1
         if worst <= 1:
             return sweeps, True
@@ -43,44 +63,60 @@ def descend(
         for j in range(m):
             moving[count] = j
             count += coef[j] != 0
-        # Columns that may still enter make more accuracy on the others pointless.
-        columns, enough = moving[:count], max(1.0, worst / 30)
+        # While other columns may still enter, more accuracy on these would be wasted.
+        columns, enough = moving[:count], max(0.5, worst / 100)
         while worst > enough and sweeps < most_sweeps:
             for slot in range(_MEMORY + 1):
                 if slot > 0:
-                    worst = _sweep(model, penalty, alpha, allowed, curvatures, columns, coef, state)
+                    worst = _sweep(model, penalty, alpha, columns, work)
                     sweeps += 1
                     if worst <= enough:
                         break
                 for k in range(count):
                     iterates[slot, k] = coef[columns[k]]
             else:
-                _extrapolate(model, penalty, alpha, columns, iterates, coef, state)
+                _extrapolate(model, penalty, alpha, columns, iterates, coef, work.state)
+                _focus(model, penalty, alpha, columns, work, worst / 6)
     return sweeps, False
 
 
 @subroutine
 def _sweep(
-    model: Quadratic,
-    penalty: Penalty,
-    alpha: float,
-    allowed: FloatArray,
-    curvatures: FloatArray,
-    columns: IndexArray,
-    coef: FloatArray,
-    state: FloatArray,
+    model: Quadratic, penalty: Penalty, alpha: float, columns: IndexArray, work: _Work
 ) -> float:
-    """Minimise over each column in turn. Return the worst violation, over what is allowed."""
+    """Minimise over each column in turn, and return the worst violation."""
     worst = 0.0
     for j in columns:
-        h = curvatures[j]
+        h, old, violation = work.curvatures[j], work.coef[j], 0.0
         if h > 0:
-            w = proximal(penalty, j, alpha, h * coef[j] + correlation(model, state, j), h)
-            if w != coef[j]:
-                move(model, state, j, w - coef[j])
-                worst = max(worst, abs(w - coef[j]) * (h + alpha * penalty.l2[j]) / allowed[j])
-                coef[j] = w
+            w = proximal(penalty, j, alpha, h * old + correlation(model, work.state, j), h)
+            if w != old:
+                move(model, work.state, j, w - old)
+                work.coef[j] = w
+                violation = abs(w - old) * (h + alpha * penalty.l2[j]) / work.allowed[j]
+        work.violations[j], worst = violation, max(worst, violation)
     return worst
+
+
+@subroutine
+def _focus(
+    model: Quadratic, penalty: Penalty, alpha: float, columns: IndexArray, work: _Work, level: float
+) -> None:
+    """Sweep only the columns that violate by more than ``level``, if they are few.
+
+    A handful of nearly equal columns can take thousands of sweeps, which this makes cheap.
+    """
+    hot = np.empty(len(columns), np.intp)
+    count = cost = whole = 0
+    for j in columns:
+        whole += length(model, j) + _OVERHEAD
+        if work.violations[j] > level:
+            hot[count] = j
+            count, cost = count + 1, cost + length(model, j) + _OVERHEAD
+    if 0 < 30 * cost < whole:
+        for _ in range(3 * whole // cost):
+            if _sweep(model, penalty, alpha, hot[:count], work) <= level / 4:
+                return
 
 
 @subroutine

@@ -23,6 +23,10 @@ def start_at(problem: Problem, coef: FloatArray | float = 0.0) -> Start:
     coef = penalty.clip(coef)
     columns = coef.nonzero()[0]
     correlations = problem.loss.evaluate(columns, coef[None, columns]).correlations[0]
-    pulls = np.maximum(correlations * (coef < penalty.upper), -correlations * (coef > penalty.lower))
+    pulls = np.maximum(
+        correlations * (coef < penalty.upper), -correlations * (coef > penalty.lower)
+    )
     penalised = penalty.l1 > 0
-    return Start(coef, correlations, float((pulls[penalised] / penalty.l1[penalised]).max(initial=0)))
+    return Start(
+        coef, correlations, float((pulls[penalised] / penalty.l1[penalised]).max(initial=0))
+    )
