@@ -77,9 +77,13 @@ class Reference:
         problem = cp.Problem(cp.Minimize(loss + alpha / size**2 * penalty), limits)
         problem.solve(cp.CLARABEL, tol_gap_abs=1e-12, tol_gap_rel=1e-11)
         coef = np.clip(v.value * unit, self.lower, self.upper)
-        return self.objective(
-            alpha, coef, self.fit_intercept * self.weights @ (self.y - self.X @ coef)
-        )
+        intercept = self.fit_intercept * self.weights @ (self.y - self.X @ coef)
+        return self.objective(alpha, coef, intercept) + self.rounding(coef, intercept)
+
+    def rounding(self, coef, intercept):
+        """Return how far float64 can misstate the objective at this point."""
+        error = 1e-14 * (abs(self.X) @ abs(coef) + abs(self.y) + abs(intercept)).max()
+        return error * (error + np.sqrt(self.weights @ (self.y - self.X @ coef - intercept) ** 2))
 
     def bound(self, alpha, coef, intercept):
         """Return the dual objective of the scaled residual, if all is penalised and unbounded."""

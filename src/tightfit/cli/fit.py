@@ -178,9 +178,8 @@ def _print(result: dict[str, Any], rows: "Supervised") -> None:
     used = sorted(
         (name for name in coefficients if coefficients[name]), key=lambda name: -abs(effects[name])
     )
-    say(
-        f"{result['model'].capitalize()} for {rows.target}: {result['rows_used']:,} rows, {len(used):,} of {len(coefficients):,} columns kept"
-    )
+    kept = f"{len(used):,} of {len(coefficients):,} columns kept"
+    say(f"{result['model'].capitalize()} for {rows.target}: {result['rows_used']:,} rows, {kept}")
     if validation:
         rule = " (one-standard-error rule)" if validation["rule"] == "1se" else ""
         say(

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core.caching import FunctionCache
 from numba.extending import overload
 
@@ -17,6 +18,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # These two flags let sums vectorise, and keep NaN and infinity.
 _OPTIONS = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
 _PACKAGE = Path(__file__).parent.parent
+
+# Numba compiles a subroutine once more for a literal argument, unless it is wrapped in this.
+integer = cast(Callable[[int], int], np.intp)
 
 
 def kernel(function: Function) -> Function:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.types.containers import UniTuple
 from numba.extending import intrinsic, models, register_model
 
 from tightfit.core.arrays import FloatArray
@@ -67,7 +68,7 @@ def load(_typing: Any, array: Any, index: Any) -> Any:
         convert = builder.sitofp if getattr(array.dtype, "signed", False) else builder.uitofp
         return convert(values, _VECTOR)
 
-    return _lanes(array, types.UniTuple(types.intp, array.ndim)), generate
+    return _lanes(array, UniTuple(types.intp, array.ndim)), generate
 
 
 @intrinsic
@@ -78,7 +79,7 @@ def store(_typing: Any, array: Any, index: Any, values: Any) -> Any:
         builder.store(arguments[2], _address(context, builder, signature, arguments)[0], align=1)
         return context.get_dummy_value()
 
-    return types.none(array, types.UniTuple(types.intp, array.ndim), _lanes), generate
+    return types.none(array, UniTuple(types.intp, array.ndim), _lanes), generate
 
 
 @intrinsic
@@ -127,4 +128,4 @@ def prefetch(_typing: Any, array: Any, index: Any) -> Any:
         builder.call(function, [builder.bitcast(pointer, cgutils.voidptr_t), read, keep, data])
         return context.get_dummy_value()
 
-    return types.none(array, types.UniTuple(types.intp, array.ndim)), generate
+    return types.none(array, UniTuple(types.intp, array.ndim)), generate

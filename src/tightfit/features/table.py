@@ -34,7 +34,7 @@ class EncodedTable:
         numbers, gaps = self.numbers, np.isnan(self.numbers)
         if gaps.any():
             numbers = numbers.copy()
-            for j in gaps.any(axis=0).nonzero()[0]:
+            for j in np.flatnonzero(gaps.any(axis=0)):
                 known = self.numbers[train, j][~gaps[train, j]]
                 numbers[gaps[:, j], j] = np.median(known) if len(known) else 0.0
         if not self.indicators.shape[1]:
@@ -131,6 +131,7 @@ def refuse_stray_words(column: pd.Series) -> None:
     cells = column.dropna().astype(str)
     numbers = cells.str.fullmatch(r"[-+]?[\d.,]*\d[\d.,]*(?:[eE][-+]?\d+)?")
     amounts = cells.str.fullmatch(r"[-+(]?[$€£]? ?-?\d[\d.,' ]* ?[%$€£)]?")
+    amounts &= ~cells.str.fullmatch(r"\d\d?\.\d\d?\.\d\d+")  # A date, or a time.
     if 2 * amounts.sum() > len(cells) and (cells[amounts].nunique() > 5 or numbers.mean() >= 0.9):
         odd = (
             cells[~numbers]

@@ -42,14 +42,35 @@ def find_column(frame: pd.DataFrame, wanted: str) -> str:
     raise InputError(f"There is no column {wanted!r}. {hint}")
 
 
+def _ends_in_total(frame: pd.DataFrame, target: str) -> bool:
+    """Say whether the last row sums the target, and is called a total or sums the rest too."""
+    if len(frame) < 5 or frame[target].dtype.kind not in "fiu":
+        return False
+
+    def sums(name: str) -> bool:
+        last = frame[name].iloc[-1]
+        return bool(last != 0 and np.isclose(last, frame[name].iloc[:-1].sum(), rtol=1e-3, atol=0))
+
+    if not sums(target):
+        return False
+    cells = frame.iloc[-1].dropna()
+    words = [cell.casefold() for cell in cells if isinstance(cell, str)]
+    if words:
+        return any("total" in word or "sum" in word for word in words)
+    return all(sums(name) for name in cells.index)
+
+
 def split_table(frame: pd.DataFrame, target: str, drop: Sequence[str]) -> Supervised:
     """Drop the rows without a target, which must be numeric, and encode the other columns."""
     target = find_column(frame, target)
     dropped = {find_column(frame, name) for name in drop}
     if target in dropped:
         raise InputError(f"{target!r} is the target, so it cannot be dropped.")
-    known = frame[target].notna()
     notes = []
+    if _ends_in_total(frame, target):
+        notes.append("Dropped the last row, which totals the others.")
+        frame = frame.iloc[:-1]
+    known = frame[target].notna()
     if not known.all():
         notes.append(f"Dropped {counted(int((~known).sum()), 'row')} without a target.")
         frame = frame[known]

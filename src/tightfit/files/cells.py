@@ -8,6 +8,7 @@ from tightfit.core.errors import InputError
 _MISSING = {"", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>", "?", ".", "-", "--", "***"}
 _POINT = r"[-+]?(?:\d+\.?\d*|\.\d+|[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?)(?:[eE][-+]?\d+)?"
 _COMMA = r"[-+]?(?:\d+,?\d*|,\d+|[1-9]\d{0,2}(?:\.\d{3})+(?:,\d*)?)(?:[eE][-+]?\d+)?"
+_SPACED = r"[-+]?[1-9]\d{0,2}(?: \d{3})+(?:[.,]\d*)?"
 
 
 def interpret(column: pd.Series, decimal_comma: bool) -> pd.Series:
@@ -18,6 +19,7 @@ def interpret(column: pd.Series, decimal_comma: bool) -> pd.Series:
     if (~missing).any() and words[~missing].str.fullmatch("[A-Z]{2}").all():
         missing &= words != "NA"  # Namibia, or North America.
     plain = words.str.replace("\N{MINUS SIGN}", "-")
+    plain = plain.mask(plain.str.fullmatch(_SPACED), plain.str.replace(" ", ""))
     point, comma = plain.str.fullmatch(_POINT), plain.str.fullmatch(_COMMA)
     by_comma = comma.sum() > point.sum() or (decimal_comma and comma.sum() == point.sum())
     if (missing | (comma if by_comma else point)).all():

@@ -89,9 +89,9 @@ def _certify(
 def _objectives(
     solver: PathSolver, target: int, alphas: FloatArray, coefs: FloatArray, intercepts: FloatArray
 ) -> FloatArray:
-    """Return one target's objective at each step, which is infinite where a constraint is broken."""
+    """Return one target's objective at each step: infinite where a constraint is broken."""
     data, setting, problem = solver.data, solver.setting, solver.problems[target]
-    columns = coefs.any(axis=0).nonzero()[0]
+    columns = np.flatnonzero(coefs.any(axis=0))
     scaled, penalty = coefs[:, columns] * data.scale[columns], problem.penalty.restricted(columns)
     batches = np.array_split(scaled, -(-len(scaled) // 16))
     losses = np.concatenate(

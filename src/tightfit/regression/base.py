@@ -31,7 +31,9 @@ class PenalisedRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def _store(self, X: Any, sample: Sample, path: Path, step: int) -> None:
         """Take one step as the fitted model. Nothing is stored before the fit has succeeded."""
-        validate_data(self, X if hasattr(X, "columns") else sample.X, skip_check_array=True)
+        if hasattr(X, "columns") or hasattr(self, "feature_names_in_"):
+            validate_data(self, X if hasattr(X, "columns") else sample.X, skip_check_array=True)
+        self.n_features_in_ = path.n_columns
         coef, intercept = path.coef_at(step), path.intercepts[step]
         # As in scikit-learn, a y of one column gives flat coefficients.
         self.coef_ = np.ascontiguousarray(coef[0] if coef.shape[:-1] == (1,) else coef)

@@ -27,7 +27,7 @@ Refill = Callable[[IndexArray], Any]
 
 @dataclass(frozen=True)
 class Fold:
-    """A training matrix, and the held-out rows with a shift that suits them and maybe their sums."""
+    """A training matrix, and the held-out rows with a shift for them and maybe their sums."""
 
     train: DataMatrix
     test: Rows

@@ -1,5 +1,6 @@
 """Squared loss: its value and correlations at some coefficients, and its share of the gap."""
 
+import functools
 import math
 from dataclasses import dataclass
 from typing import Self
@@ -52,9 +53,13 @@ class Gaussian:
         exact = np.zeros(steps)
         return Evaluation(losses, data.correlations(block, residuals, steps), exact, exact)
 
+    @functools.cached_property
+    def _at_zero(self) -> FloatArray:
+        return self.data.target_correlations(self.target)
+
     def _from_gram(self, columns: IndexArray, coefs: FloatArray) -> Evaluation:
         data, p = self.data, self.data.n_columns
-        at_zero = data.target_correlations(self.target)
+        at_zero = self._at_zero
         everywhere = np.zeros((len(coefs), p))
         everywhere[:, columns] = coefs
         correlations = at_zero - everywhere @ data.gram

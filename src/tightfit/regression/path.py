@@ -57,9 +57,9 @@ class Path:
     def coef_at(self, step: int | slice) -> FloatArray:
         """Return ``coefs[step]`` without building the other steps."""
         values = self.values[step]
-        coefs = np.zeros((self.n_columns, *values.shape[:-1]))  # Few of its pages get touched.
-        coefs[self.columns] = np.moveaxis(values, -1, 0)
-        return np.moveaxis(coefs, 0, -1)
+        coefs = np.zeros((self.n_columns, *values.shape[-2::-1]))  # Few of its pages get touched.
+        coefs[self.columns] = values.T
+        return coefs.T
 
     def predict(self, X: Any, offset: Any = None) -> FloatArray:
         """Return predictions of shape (rows, steps), or (rows, steps, targets)."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tightfit.core.arrays import FloatArray, IndexArray
+from tightfit.core.arrays import EPSILON, FloatArray, IndexArray
 from tightfit.core.jit import kernel, subroutine
 
 
@@ -76,19 +76,21 @@ def dual_terms(
 
     A dual point is t times a vector whose correlations c are known to within ``slop``. The share
     is ``sum(g(w) + g*(t c) - t c w)`` over columns, where g is the penalty and g* its conjugate.
-    The first t is the largest that keeps g* finite. The second keeps ``t c`` inside every kink,
-    which is better where a ridge term is tiny or a bound is remote.
+    The first t is the largest that keeps g* finite. The second also keeps ``t c`` within the
+    penalty's slope at w, since a tiny ridge term or a remote bound magnifies any excess.
 
     The five rows are the penalty, the two values of t, and the two shares.
     """
     out = np.empty((5, len(alphas)))
     p = len(penalty.l1)
-    suspects = np.empty(p + 1, np.intp)
+    suspects, coef = np.empty(p + 1, np.intp), np.empty(p)
+    for j in range(p):
+        coef[j] = 0.0
     for step in range(len(alphas)):
         alpha, c, margin = alphas[step], correlations[step], slop[step]
         paid = aligned = 0.0
         for k in range(len(columns)):
-            w = coefs[step, k]
+            w = coef[columns[k]] = coefs[step, k]
             if w != 0:
                 paid += alpha * value(penalty, columns[k], w)
                 aligned += c[columns[k]] * w - margin * abs(w)
@@ -116,8 +118,9 @@ def dual_terms(
                 if pull > kink and room > 0:
                     if math.isinf(room) and alpha * penalty.l2[j] == 0:
                         finite = min(finite, kink / pull)
-                    if pull - kink > 0 and kink > 0:
-                        inside = min(inside, kink / pull)
+                    slope = kink + alpha * penalty.l2[j] * max(side * coef[j], 0.0)
+                    if slope > 0 and side * coef[j] < room:
+                        inside = min(inside, slope / pull * (1 - 4 * EPSILON))
         out[0, step], out[1, step], out[2, step] = paid, finite, min(finite, inside)
         for choice in range(2):
             t = out[1 + choice, step]

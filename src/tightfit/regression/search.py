@@ -45,14 +45,15 @@ class Search:
         )
         if alphas == 1 or depth == 1:
             return None
-        # Each growth is at least a factor of ten, in steps no finer than the first grid's.
-        count = min(math.ceil((alphas - 1) / -math.log10(depth) - 1e-9), alphas)
-        onward = min(depth ** (1 / (alphas - 1)), 0.1 ** (1 / count)) ** np.arange(1, count + 1)
-        while not self._stop.out_of_time() and (self._falls_at_edge(count) or self._overlooks()):
+        step = min(depth ** (1 / (alphas - 1)), 0.99)
+        # Growth is cautious at first, since small alphas are the dearest to fit.
+        span = count = math.ceil(math.log(0.5) / math.log(step))
+        while not self._stop.out_of_time() and self._may_gain(span):
             so_far = self.alphas()
             if so_far[0, -1] <= _DEEPEST * so_far[0, 0]:
                 break
-            self._extend(so_far[:, -1:] * onward)
+            self._extend(so_far[:, -1:] * step ** np.arange(1, count + 1))
+            count = min(count + span, 4 * span)
         return None
 
     def _extend(self, alphas: FloatArray) -> None:
@@ -87,12 +88,14 @@ class Search:
         self.errors = np.concatenate([self.errors, errors], axis=1)
         self.paths = list(map(Path.followed_by, self.paths, paths)) if self.paths else paths
 
-    def _falls_at_edge(self, span: int) -> bool:
-        """Say whether the last alpha is best, and the error still fell over the last steps."""
+    def _may_gain(self, span: int) -> bool:
+        """Say whether a better alpha may lie beyond the grid, judging by its last steps."""
         ratio, step = self.best()
         curve = self.errors[ratio].mean(axis=1)
-        fall = curve[max(step - span, 0)] - curve[step]
-        return step == len(curve) - 1 and fall > 1e-6 * curve[step] + 1e-12 * curve[0]
+        fall = curve[max(len(curve) - 1 - span, 0)] - curve[-1]
+        if step == len(curve) - 1 and fall > 1e-6 * curve[-1] + 1e-12 * curve[0]:
+            return True
+        return bool(fall > -0.01 * curve[-1]) and self._overlooks()
 
     def _overlooks(self) -> bool:
         """Say whether the last fit leaves out a column that plainly explains its residual.

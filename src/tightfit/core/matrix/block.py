@@ -33,7 +33,7 @@ class Block(ABC):
     @functools.cached_property
     def kept(self) -> IndexArray:
         """The rows whose weight is not zero."""
-        return self.weights.nonzero()[0]
+        return (self.weights > 0).nonzero()[0]
 
     def reweighted(self, weights: FloatArray) -> Self:
         """Return the same rows with other weights."""

@@ -41,10 +41,13 @@ class DenseBlock(Block):
     def _strided(self) -> Strided:
         X = self.X
         row_step, column_step = (step // X.itemsize for step in X.strides)
-        span = (X.shape[0] - 1) * row_step + (X.shape[1] - 1) * column_step + 1
-        return Strided(
-            as_strided(X, (span,), (X.itemsize,), writeable=False), row_step, column_step
-        )
+        if X.flags.forc:
+            flat = X.ravel(order="K")
+        else:
+            span = (X.shape[0] - 1) * row_step + (X.shape[1] - 1) * column_step + 1
+            flat = as_strided(X, (span,), (X.itemsize,))
+        flat.flags.writeable = False  # Writable and read-only input then share one compilation.
+        return Strided(flat, row_step, column_step)
 
     @property
     def n_values(self) -> int:
@@ -73,7 +76,7 @@ class DenseBlock(Block):
     ) -> FloatArray:
         width = len(columns) + extra.shape[1]
         out = np.zeros((width - skip, width))
-        whole = len(columns) == self.X.shape[1] and (np.diff(columns) == 1).all()
+        whole = len(columns) == self.X.shape[1] and (columns[1:] > columns[:-1]).all()
         by_rows = whole and self._strided.column_step == 1
         for rows in _chunks(self.kept, max(_TILE // width, min(width, 1024))):
             tile = np.empty((len(rows), width), order="C" if by_rows else "F")
@@ -86,7 +89,10 @@ class DenseBlock(Block):
             if (weights != 1).any():
                 tile *= np.sqrt(weights)[:, None]
             with threads.lend_to_blas(tile.size * len(out)):
-                out += tile[:, skip:].T @ tile
+                new = tile[:, skip:]
+                out[:, skip:] += new.T @ new  # NumPy sees the symmetry, and does half the work.
+                if skip:
+                    out[:, :skip] += new.T @ tile[:, :skip]
         return out
 
     def times(self, columns: IndexArray, shift: FloatArray, coefs: FloatArray) -> FloatArray:
@@ -153,8 +159,9 @@ class DenseBlock(Block):
         threads.run_ranges(task, len(places), 4 * len(rows) * len(places))
 
 
-def _chunks(rows: IndexArray, size: int) -> list[IndexArray]:
-    return np.array_split(rows, -(-len(rows) // size)) if len(rows) else []
+def _chunks(rows: IndexArray, most: int) -> list[IndexArray]:
+    count = -(-len(rows) // most)
+    return [rows[len(rows) * i // count : len(rows) * (i + 1) // count] for i in range(count)]
 
 
 @kernel

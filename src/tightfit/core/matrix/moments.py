@@ -101,7 +101,8 @@ def _check_range(rows: Rows, sums: Moments) -> None:
     squares = sums.second / sums.weight
     if not (fits := squares <= _WIDEST_SPREAD**2).all():
         raise NotFiniteError(
-            f"{rows.label(int(np.argmin(fits)))} varies by more than {_WIDEST_SPREAD:g}. Rescale it."
+            f"{rows.label(int(np.argmin(fits)))} varies by more than {_WIDEST_SPREAD:g}. "
+            "Rescale it."
         )
     if (tiny := (squares < _WIDEST_SPREAD**-2) & (sums.first != 0)).any():
         raise InputError(

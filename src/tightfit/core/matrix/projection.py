@@ -40,11 +40,11 @@ def whitener(data: DataMatrix, columns: IndexArray) -> Whitener | None:
 
 def _triangle(data: DataMatrix, block: Block, columns: IndexArray) -> FloatArray:
     """Return the R of the QR decomposition of one block's weighted part of ``Z[:, columns]``."""
-    triangle = np.empty((0, len(columns)))
+    triangle: FloatArray = np.empty((0, len(columns)))
     height = max(2 * len(columns), 4096)
     for top in range(0, len(block.kept), height):
         rows = block.kept[top : top + height]
         tile = block.dense(rows, columns, data.shift[: data.n_columns]) - data.remainder[columns]
         tile *= np.sqrt(block.weights[rows] / data.weight)[:, None] * data.factor[columns]
-        triangle = np.linalg.qr(np.vstack([triangle, tile]), mode="r")
+        triangle = np.asarray(np.linalg.qr(np.vstack([triangle, tile]), mode="r"))
     return triangle

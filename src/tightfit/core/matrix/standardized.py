@@ -8,7 +8,7 @@ from tightfit.core.arrays import EPSILON, FloatArray, IndexArray
 from tightfit.core.jit import kernel
 from tightfit.core.lanes import padded
 from tightfit.core.matrix.block import Block, Scaling
-from tightfit.core.matrix.moments import Moments, measure, sums_about
+from tightfit.core.matrix.moments import Moments, measure
 from tightfit.core.matrix.rows import Rows
 
 _PRODUCT_ROUNDING = 32 * EPSILON
@@ -49,11 +49,6 @@ class DataMatrix:
     def has_gram(self) -> bool:
         """Whether ``gram`` is there without another pass."""
         return self.moments.products is not None
-
-    def compute_gram(self) -> None:
-        """Make ``gram`` available."""
-        if not self.has_gram:
-            self.moments = sums_about(self.rows, self.shift, products=True)
 
     @functools.cached_property
     def gram(self) -> FloatArray:

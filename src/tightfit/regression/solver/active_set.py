@@ -13,7 +13,7 @@ import numpy as np
 
 from tightfit.core import cholesky
 from tightfit.core.arrays import EPSILON, AnyArray, FloatArray, IndexArray
-from tightfit.core.jit import kernel, subroutine
+from tightfit.core.jit import integer, kernel, subroutine
 from tightfit.core.matrix.quadratic import Quadratic, correlation, cross, dot, settle
 from tightfit.regression.penalty import Penalty, gains
 
@@ -95,7 +95,7 @@ def follow(
         np.empty(ENTRANTS),
         np.empty((ENTRANTS, capacity)),
     )
-    near, n_near = np.empty(m, np.intp), np.intp(0)
+    near, n_near = np.empty(m, np.intp), integer(0)
     has_ridge = dot(penalty.l2, penalty.l2) > 0
     settle(model, work.state, coef)
     for step in range(len(alphas)):
@@ -112,9 +112,9 @@ def follow(
                 work.z[0, place] = pull - alpha * penalty.l1[j] * sign
             else:  # The gradient was zero at the last alpha.
                 work.z[0, place] = (alphas[step - 1] - alpha) * penalty.l1[j] * sign
-        cholesky.forward(active.factor, active.counters[SIZE], work.z, np.intp(1))
+        cholesky.forward(active.factor, active.counters[SIZE], work.z, integer(1))
 
-        floating = np.intp(0)  # Coefficients between breakpoints join first, without a step.
+        floating = integer(0)  # Coefficients between breakpoints join first, without a step.
         while True:
             count, floating = _find_floating(model, penalty, alpha, coef, work, floating)
             noise = math.inf
@@ -255,7 +255,7 @@ def _minimise(
     while True:
         size = active.counters[SIZE]
         cholesky.backward(active.factor, size, z, step)
-        length, blocker, barrier = 1.0, -1, 0.0
+        length, blocker, barrier = 1.0, integer(-1), 0.0
         for place in range(size):
             j, d = active.members[place], step[place]
             end = penalty.upper[j] if d > 0 else penalty.lower[j]

@@ -11,11 +11,13 @@ from tightfit.core.matrix.quadratic import Gram, SparsePanel, n_values
 from tightfit.core.stopping import StoppingRule
 from tightfit.regression.solver.active_set import ENTRANTS, SIZE, ActiveSet, follow
 from tightfit.regression.solver.descent import descend
+from tightfit.regression.solver.start import Start
 from tightfit.regression.solver.working_set import Subproblem
 
 _SLICE = 3e8  # Values that a kernel may read before Python sees the clock and Ctrl-C again.
 _WORTH_A_THREAD = 300_000
 _LARGEST_FACTOR = 10_000
+_ROUGH = 0.03  # The precision of a solve that only leads the way to another.
 _MOST_SWEEPS = 20_000
 
 
@@ -27,8 +29,10 @@ class InnerSolver:
     work that the active-set method would need, and hands over if that is not enough.
     """
 
-    def __init__(self, start: FloatArray, spread: float, stop: StoppingRule) -> None:
-        self.coef = start.copy()
+    def __init__(self, start: Start, spread: float, stop: StoppingRule) -> None:
+        self.coef = start.coef.copy()
+        self._alpha = start.alpha
+        self._roughly = False
         self.descending = False
         self._spread = spread
         self._stop = stop
@@ -50,8 +54,9 @@ class InnerSolver:
         if afresh:
             self._members = self._members[:0]
 
-    def solve(self, sub: Subproblem, alphas: FloatArray) -> FloatArray:
+    def solve(self, sub: Subproblem, alphas: FloatArray, roughly: bool) -> FloatArray:
         """Return the working set's coefficients for each alpha, unfinished if time runs out."""
+        self._roughly = roughly
         out = np.empty((len(alphas), len(sub.columns)))
         parts = 1
         if n_values(sub.model) > _WORTH_A_THREAD and self.coef.any():
@@ -73,7 +78,7 @@ class InnerSolver:
     def _walk(self, sub: Subproblem, alphas: FloatArray, out: FloatArray) -> None:
         coef, done = self.coef[sub.columns], 0
         while done < len(alphas):
-            worth = self._cost_in_sweeps(sub, coef)
+            worth = self._cost_in_sweeps(sub, coef, alphas[done:])
             self.descending = worth > self._sweeps
             if self.descending:
                 count = self._descend(sub, coef, alphas[done], 3 * worth)
@@ -81,6 +86,8 @@ class InnerSolver:
             else:
                 count = self._follow(sub, coef, alphas[done:], out[done:])
             done += count
+            if count:
+                self._alpha = alphas[done - 1]
             self._solved = [
                 *self._solved,
                 *((alphas[i], sub.columns, out[i]) for i in range(done - min(count, 2), done)),
@@ -90,13 +97,17 @@ class InnerSolver:
                 break
         self.coef[sub.columns] = coef
 
-    def _cost_in_sweeps(self, sub: Subproblem, coef: FloatArray) -> float:
-        """Estimate the active-set method's cost for one alpha, in sweeps of descent."""
+    def _cost_in_sweeps(self, sub: Subproblem, coef: FloatArray, alphas: FloatArray) -> float:
+        """Estimate the active-set method's mean cost for each alpha, in sweeps of descent."""
         size = np.count_nonzero(coef)
         if not 64 <= size <= _LARGEST_FACTOR:
             return 0.0 if size < 64 else math.inf
         # A ridge term changes the factor with every alpha, so that all columns enter anew.
-        entrants = size / 16 if len(self._members) and not sub.penalty.l2.any() else size
+        entrants = float(size)
+        if not sub.penalty.l2.any():
+            fall = 1 - alphas[-1] / self._alpha if alphas[-1] < self._alpha else 0.05
+            rebuilding = 0.0 if len(self._members) else 1.0
+            entrants *= min((1.4 * fall + rebuilding) / len(alphas), 1.0)
         sweep, products = n_values(sub.model) * size / len(coef), 0.0
         if isinstance(sub.model, SparsePanel):
             sweep, products = 12 * sweep, entrants / 2
@@ -110,7 +121,9 @@ class InnerSolver:
         """Run the active-set method for a slice of time. Return how many alphas it solved."""
         size, active = len(self._members), self._active
         if len(active.members) < size + ENTRANTS:
-            capacity = min(int(1.5 * max(size, np.count_nonzero(coef))) + 141, len(coef) + ENTRANTS)
+            capacity = min(
+                int(1.5 * max(size, int(np.count_nonzero(coef)))) + 141, len(coef) + ENTRANTS
+            )
             active = self._active = active.resized(size, capacity)
         active.counters[SIZE] = size
         if size:
@@ -127,7 +140,7 @@ class InnerSolver:
 
     def _descend(self, sub: Subproblem, coef: FloatArray, alpha: float, budget: float) -> int:
         """Run descent for one alpha. Return 0 if the active-set method must finish it, else 1."""
-        penalty, precision = sub.penalty, self._precision
+        penalty, precision = sub.penalty, _ROUGH if self._roughly else self._precision
         coef[:] = self._predict(sub, coef, alpha)
         # A violation v adds about v |w| to the gap at a kink, and v^2 / 2 over a ridge term.
         paid = alpha * (penalty.l1 @ np.abs(coef) + penalty.l2 @ coef**2 / 2)

@@ -24,17 +24,17 @@ def solve(
 ) -> Solution:
     """Minimise the problem at each of the alphas, which do not increase."""
     working = WorkingSet(problem, Outlook(start.alpha, start.correlations))
-    inner = InnerSolver(start.coef, problem.loss.spread, stop)
+    inner = InnerSolver(start, problem.loss.spread, stop)
     record = Record(len(alphas), stop)
     by_rows = False
     while len(pending := record.pending()):
         steps = pending[: _batch_size(problem, working, inner, by_rows)]
         steps, levels = _within_reach(steps, alphas, working, start.alpha)
         subproblem = working.choose(inner.held(), inner.coef, levels[-1])
-        coefs = inner.solve(subproblem, levels)
+        coefs = inner.solve(subproblem, levels, roughly=levels[0] > alphas[steps[0]])
 
         # The working set may have missed a column, so the certificate uses all of them.
-        used = coefs.any(axis=0).nonzero()[0]
+        used = np.flatnonzero(coefs.any(axis=0))
         used = used[np.argsort(subproblem.columns[used])]
         columns, coefs = subproblem.columns[used], coefs.take(used, axis=1)
         evaluation = problem.loss.evaluate(columns, coefs, by_rows)
@@ -72,6 +72,8 @@ def _within_reach(
     if working.is_whole or furthest <= _DEEPEST * largest:
         return steps, alphas[steps]
     if alphas[steps[0]] < furthest:
-        return steps[:1], np.array([furthest])
+        return steps[:1], np.array(
+            [max(min(furthest, working.uncrowded_alpha()), alphas[steps[0]])]
+        )
     steps = steps[alphas[steps] >= furthest]
     return steps, alphas[steps]

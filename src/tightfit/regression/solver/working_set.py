@@ -12,6 +12,8 @@ from tightfit.regression.penalty import Penalty, gains
 from tightfit.regression.problem import Problem
 
 _SMALL = 50_000  # With so few values, choosing columns costs more than pricing them all.
+_SPARE = 300
+_MANY_ROWS = 1500
 _BASELINE = 6  # Steps of a path over which the correlations' trend is measured.
 
 
@@ -19,8 +21,8 @@ def gram_pays(rows: Rows, n_alphas: int) -> bool:
     """Say whether the Gram matrix of all columns costs less than the passes that it saves."""
     if rows.is_sparse:
         affordable = rows.n_columns**2 <= max(rows.whole.n_values, _SMALL)
-        return affordable and rows.n_columns <= min(rows.n_rows, 200 * n_alphas**0.5)
-    return rows.n_columns <= min(rows.n_rows, 250 * n_alphas**0.5)
+        return affordable and rows.n_columns <= min(rows.n_rows, 128 * n_alphas**0.5)
+    return rows.n_columns <= min(rows.n_rows, 128 * n_alphas**0.5)
 
 
 class Outlook(NamedTuple):
@@ -86,6 +88,14 @@ class WorkingSet:
         self._breadth = self._breadth * 1.3 if missed else max(self._breadth * 0.9, 1.0)
         return [i for i in failed if i not in missed]
 
+    def uncrowded_alpha(self) -> float:
+        """Return the least alpha that few columns violate at the latest correlations."""
+        kinks = self._problem.penalty.l1
+        entering = np.abs(self.latest.correlations[kinks > 0]) / kinks[kinks > 0]
+        rows = self._data.rows.n_rows
+        few = min(len(self.columns) + _SPARE // (6 if rows >= _MANY_ROWS else 2), rows // 4)
+        return float(np.partition(entering, -few - 1)[-few - 1]) if few < len(entering) else 0.0
+
     def _misses(self, outlook: Outlook) -> bool:
         urgency = self._urgency([outlook])
         urgency[self.columns] = -np.inf
@@ -106,9 +116,11 @@ class WorkingSet:
         known = self._urgency([*self._missed, self.latest])
         urgency = np.where(known > 0, known + urgency.max(initial=0.0), np.maximum(urgency, known))
         urgency[held] = np.inf
-        spare = 300 + 2 * len(held)
+        spare, due = _SPARE + 2 * len(held), int(np.count_nonzero(urgency > 0)) - len(held)
         if self._data.rows.is_sparse:  # Rare columns are cheap to hold, and many enter at once.
-            spare = max(spare, min(2 * np.count_nonzero(urgency > 0), 10 * spare))
+            spare = max(spare, min(2 * (due + len(held)), 10 * spare))
+        elif self._data.rows.n_rows >= _MANY_ROWS:  # Columns are dear, and foresight is good.
+            spare = min(spare, 20 + int(1.2 * due) + len(held) // 4)
         size = len(held) + int(self._breadth * spare)
         if size >= len(urgency):
             return np.arange(len(urgency))
@@ -118,17 +130,14 @@ class WorkingSet:
         """Hold the chosen columns in a panel or, for many rows, add them to the Gram matrix."""
         data, known = self._data, len(self._gram)
         if data.rows.is_sparse or data.rows.n_rows < min(
-            data.n_columns, max(2 * len(chosen), 2000)
+            data.n_columns, max(2 * len(chosen), _MANY_ROWS)
         ):
             self._renew_panel(chosen)
             return
         self._panel = None
         old = self.columns[:known]
         columns = np.concatenate([old, np.setdiff1d(chosen, old, assume_unique=True)])
-        if len(columns) > 0.7 * data.n_columns and data.n_columns <= data.rows.n_rows:
-            self.columns, self._gram = np.arange(data.n_columns), np.empty((0, 0))
-            data.compute_gram()
-        elif len(columns) > known:
+        if len(columns) > known:
             gram = np.empty((len(columns),) * 2)
             gram[:known, :known] = self._gram
             gram[known:] = data.gram_of(columns, skip=known)
