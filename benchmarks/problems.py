@@ -38,9 +38,9 @@ def reuters(topic="acq"):
 
 
 def standardized(X):
-    """Give the columns unit variance and, unless that would fill a sparse matrix, mean zero."""
+    """Return X with unit variances and, unless it is sparse, zero means; and the old deviations."""
     if not sparse.issparse(X):
-        return np.ascontiguousarray((X - X.mean(axis=0)) / X.std(axis=0))
+        return (X - X.mean(axis=0)) / X.std(axis=0), X.std(axis=0)
     X = sparse.csr_array(X)
-    deviation = np.sqrt((X * X).mean(axis=0) - X.mean(axis=0) ** 2)
-    return sparse.csr_array(X @ sparse.diags_array(1 / deviation))
+    deviations = np.sqrt((X * X).mean(axis=0) - X.mean(axis=0) ** 2)
+    return sparse.csr_array(X @ sparse.diags_array(1 / deviations)), deviations

@@ -1,6 +1,8 @@
 """Oracles that share no code with tightfit, and the inputs that the tests run on."""
 
+import contextlib
 import os
+import warnings
 from pathlib import Path
 
 import cvxpy as cp
@@ -71,12 +73,15 @@ class Reference:
         v, unit = cp.Variable(X.shape[1]), size / scale
         loss = cp.sum_squares(cp.multiply(np.sqrt(self.weights), y / size - (X / scale) @ v)) / 2
         penalty = (self.l1 * unit) @ cp.abs(v) + (self.l2 * unit**2) @ cp.square(v) / 2
-        low, high = np.isfinite(self.lower), np.isfinite(self.upper)
+        low, high = abs(self.lower / unit) < 1e6, abs(self.upper / unit) < 1e6
         limits = [v[low] >= (self.lower / unit)[low]] if low.any() else []
         limits += [v[high] <= (self.upper / unit)[high]] if high.any() else []
         problem = cp.Problem(cp.Minimize(loss + alpha / size**2 * penalty), limits)
-        problem.solve(cp.CLARABEL, tol_gap_abs=1e-12, tol_gap_rel=1e-11)
-        coef = np.clip(v.value * unit, self.lower, self.upper)
+        # An inexact answer, or even none, still gives a feasible point and so an upper limit.
+        with warnings.catch_warnings(), contextlib.suppress(cp.SolverError):
+            warnings.simplefilter("ignore")
+            problem.solve(cp.CLARABEL, tol_gap_abs=1e-12, tol_gap_rel=1e-11)
+        coef = np.clip((0 if v.value is None else v.value) * unit, self.lower, self.upper)
         intercept = self.fit_intercept * self.weights @ (self.y - self.X @ coef)
         return self.objective(alpha, coef, intercept) + self.rounding(coef, intercept)
 
@@ -97,3 +102,24 @@ class Reference:
         else:
             residual, conjugate = residual * (l1 / pulls).min(initial=1.0), 0.0
         return self.weights @ (residual * self.y - residual**2 / 2) - conjugate
+
+    def check(self, alpha, coef, intercept, certificate, tol=1e-6, conic=True):
+        """Assert that a certificate is true of an answer, and calls it optimal only if it is."""
+        objective, rounding = self.objective(alpha, coef, intercept), self.rounding(coef, intercept)
+        assert certificate.objective == pytest.approx(objective, rel=tol / 100, abs=rounding)
+        assert certificate.bound <= certificate.objective
+        assert (certificate.status == "optimal") == (certificate.relative_gap <= tol)
+        if conic:
+            assert certificate.bound <= self.optimum(alpha) * (1 + 1e-12) + rounding
+        elif certificate.status == "optimal":
+            assert objective - self.bound(alpha, coef, intercept) <= tol * objective * 1.001
+
+    def check_optimal(self, model, **how):
+        assert model.certificate_.status == "optimal"
+        alpha = model.alpha_ if hasattr(model, "alpha_") else model.alpha
+        self.check(alpha, model.coef_, model.intercept_, model.certificate_, **how)
+
+    def check_path(self, path, **how):
+        assert all(each.status == "optimal" for each in path.certificates)
+        for step in zip(path.alphas, path.coefs, path.intercepts, path.certificates, strict=True):
+            self.check(*step, **how)

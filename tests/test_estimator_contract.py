@@ -1,12 +1,12 @@
 import pandas as pd
 import pytest
-from reference import simulate
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 
+from reference import simulate
 from tightfit import ElasticNet, ElasticNetCV, Lasso, LassoCV
 
 ESTIMATORS = [Lasso(), ElasticNet(), LassoCV(), ElasticNetCV(), Lasso(0.01, standardize=True)]

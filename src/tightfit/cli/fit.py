@@ -151,6 +151,7 @@ def _fit(
             "rule": rule,
             "alpha_min": fitted.alpha_min_,
             "alpha_1se": fitted.alpha_1se_,
+            "at_edge": fitted.alpha_at_edge_,
             "mean_squared_error": fitted.cv_results_["mean_mse"][step],
             "standard_error": fitted.cv_results_["standard_error"][step],
         }
@@ -187,6 +188,8 @@ def _print(result: dict[str, Any], rows: "Supervised") -> None:
             f"held-out root mean squared error {validation['mean_squared_error'] ** 0.5:.4g}, "
             f"against the target's standard deviation of {rows.y.std():.4g}",
         )
+        if validation["at_edge"]:
+            say("The least error is at the edge of the range of alpha, where it has levelled off.")
     else:
         say(f"alpha {result['alpha']:.4g}, as given")
     width = max(len(plain(name)) for name in ["Intercept", *used[:_SHOWN]])

@@ -44,6 +44,9 @@ class ElasticNetCV(PenalisedRegressor):
         The choice, at which ``coef_``, ``intercept_`` and ``certificate_`` are fitted to all rows.
     alpha_min_, alpha_1se_ : float
         What each rule chooses.
+    alpha_at_edge_ : bool
+        Whether ``alpha_min_`` is the first or last of the grid. On the default grid that means
+        that no column helps, or that the error has levelled off and no penalty helps.
     path_ : Path
         The fits to all rows at every alpha, for ``l1_ratio_``.
     alphas_ : ndarray of shape (alphas,), or (ratios, alphas) for several data-made grids
@@ -145,6 +148,7 @@ class ElasticNetCV(PenalisedRegressor):
         self.path_, self.l1_ratio_ = path, ratios[ratio]
         chosen = path.alphas[[step, best, simplest]].tolist()
         self.alpha_, self.alpha_min_, self.alpha_1se_ = chosen
+        self.alpha_at_edge_ = best in (0, len(path.alphas) - 1)
         several = len(ratios) > 1
         self.alphas_ = search.alphas() if several and isinstance(alphas, int) else path.alphas
         self.mse_path_ = search.errors if several else search.errors[0]

@@ -29,6 +29,10 @@ class Evaluation:
             *(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
         )
 
+    def last(self) -> "Evaluation":
+        """Return the last step alone."""
+        return Evaluation(*(values[-1:] for values in vars(self).values()))
+
 
 class Gaussian:
     """Half the weighted mean squared residual of one target, at the best intercept."""

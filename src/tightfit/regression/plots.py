@@ -30,6 +30,8 @@ def plot_path(alphas: FloatArray, coefs: FloatArray, names: list[str], ax: "Axes
     ax.xaxis.set_inverted(True)
     ax.set(xlabel="alpha", ylabel="coefficient")
     if lines:
-        for text in ax.legend(lines, [names[j] for j in first], fontsize="small").get_texts():
+        for text in ax.legend(
+            lines, [names[j] for j in first], loc="upper left", ncols=2, fontsize="small"
+        ).get_texts():
             text.set_parse_math(False)
     return ax

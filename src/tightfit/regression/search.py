@@ -93,7 +93,7 @@ class Search:
         ratio, step = self.best()
         curve = self.errors[ratio].mean(axis=1)
         fall = curve[max(len(curve) - 1 - span, 0)] - curve[-1]
-        if step == len(curve) - 1 and fall > 1e-6 * curve[-1] + 1e-12 * curve[0]:
+        if step == len(curve) - 1 and fall > 1e-5 * curve[-1] + 1e-9 * curve[0]:
             return True
         return bool(fall > -0.01 * curve[-1]) and self._overlooks()
 

@@ -47,6 +47,12 @@ def solve(
             failures = max(record.blame(steps[i]) for i in unexplained)
             inner.try_harder(afresh=failures > 2)
             by_rows = by_rows or not inner.descending or failures > 1  # Drop the Gram's margin.
+        if stop.out_of_time():  # The last iterate answers for the rest, without another pass.
+            for step in record.pending()[:, None]:
+                scores = problem.score(
+                    alphas[step], columns, coefs[-1:], evaluation.last(), stop.tol
+                )
+                record.add(step, columns, coefs[-1:], scores)
         advance(len(pending) - len(record.pending()))
     return record.solution()
 

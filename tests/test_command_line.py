@@ -1,0 +1,132 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+from sklearn import linear_model
+from sklearn.impute import SimpleImputer
+from sklearn.model_selection import KFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from reference import Reference, data_file
+from tightfit.cli.main import main
+
+
+@pytest.fixture
+def houses():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            "area": rng.normal(90, 20, 80).round(1),
+            "rooms": rng.integers(1, 6, 80),
+            "city": rng.choice(["Bern", "Lyon", "Turin"], 80),
+            "garden": rng.choice(["no", "yes"], 80),
+        }
+    )
+    price = 3 * frame.area + 40 * (frame.city == "Lyon") + 20 * (frame.garden == "yes")
+    return frame.assign(price=(price + rng.normal(0, 5, 80)).round(2))
+
+
+def run(frame, *arguments):
+    text = frame.to_csv(index=False)
+    return CliRunner().invoke(main, ["fit", "-", "--target", "price", *arguments], input=text)
+
+
+def result(frame, *arguments):
+    done = run(frame, "--json", *arguments)
+    assert done.exit_code == 0, done.output
+    return json.loads(done.stdout)
+
+
+@pytest.mark.parametrize(("model", "l1_ratio"), [("lasso", 1), ("elastic-net", 0.5)])
+def test_the_json_holds_the_optimum_in_the_files_units(houses, model, l1_ratio):
+    houses.loc[[3, 9], "area"], houses.loc[4, "city"], houses.loc[5, "price"] = np.nan, None, np.nan
+    answer = result(houses, "--model", model, "--alpha", "0.5")
+    rows = houses.dropna(subset="price")
+    rows = rows.fillna({"area": rows.area.median(), "city": "(missing)"})
+    X = pd.get_dummies(rows.drop(columns="price"), prefix_sep="=").drop(columns="garden=no")
+    assert set(answer["coefficients"]) == set(X.columns)
+    coef = np.array([answer["coefficients"][name] for name in X.columns])
+    reference = Reference(X, rows.price, standardize=True, l1_ratio=l1_ratio)
+    objective = reference.objective(0.5, coef, answer["intercept"])
+    assert objective == pytest.approx(reference.optimum(0.5), rel=1e-6)
+    assert answer["certificate"]["objective"] == pytest.approx(objective, rel=1e-9)
+    assert (answer["rows_used"], answer["certificate"]["status"]) == (79, "optimal")
+
+
+def test_missing_numbers_are_filled_inside_each_fold(houses):
+    houses = houses[["area", "rooms", "price"]].copy()
+    houses.loc[::3, "area"] = np.nan
+    answer = result(houses, "--folds", "4", "--seed", "7")
+    lasso = linear_model.Lasso(answer["alpha"], tol=1e-12)
+    pipeline = make_pipeline(SimpleImputer(strategy="median"), StandardScaler(), lasso)
+    folds, y = KFold(4, shuffle=True, random_state=7), houses.pop("price")
+    scores = cross_val_score(pipeline, houses, y, cv=folds, scoring="neg_mean_squared_error")
+    assert answer["cross_validation"]["mean_squared_error"] == pytest.approx(-scores.mean())
+
+
+def test_useless_columns_are_left_out_and_counted(houses):
+    ids = [f"house {i}" for i in range(80)]
+    cluttered = houses.assign(id=ids, country="CH", year=2026, blank=np.nan, agent=houses.price)
+    done = run(cluttered, "--json", "--drop", "Agent")
+    assert json.loads(done.stdout)["coefficients"] == result(houses)["coefficients"]
+    for phrase in ("as identifiers: id", "2 columns as constant: year, country", "as empty: blank"):
+        assert phrase in done.stderr
+
+
+def test_letter_case_and_a_total_row_change_nothing(houses):
+    messy = houses.copy()
+    messy.loc[::9, "city"] = messy.city[::9].str.upper() + " "
+    messy.loc[80] = {"city": "Total", "area": houses.area.sum(), "price": houses.price.sum()}
+    assert result(messy)["coefficients"] == pytest.approx(result(houses)["coefficients"])
+
+
+@pytest.mark.parametrize(
+    ("change", "arguments", "message"),
+    [
+        ({}, ["--target", "prise"], "no column 'prise'. Did you mean 'price'?"),
+        ({}, ["--drop", "xyz"], "no column 'xyz'"),
+        ({}, ["--target", "city"], "holds text"),
+        ({}, ["--alpha", "nan"], "alpha must be"),
+        ({}, ["--l1-ratio", "0.5"], "--model elastic-net"),
+        ({"price": [0, 1] * 40}, [], "--family gaussian"),
+        ({"price": 3}, [], "constant"),
+        ({"price": np.nan}, [], "at least 2 rows"),
+        ({"area": [*range(79), "big"]}, [], "data row 80 has 'big'"),
+        ({"area": [*range(79), np.inf]}, [], "infinite in data row 80"),
+    ],
+)
+def test_bad_input_exits_with_2_and_its_cause(houses, change, arguments, message):
+    done = run(houses.assign(**change), *arguments)
+    assert (done.exit_code, done.stdout) == (2, "")
+    assert message in done.stderr
+
+
+def test_a_missing_file_is_named(tmp_path):
+    done = CliRunner().invoke(main, ["fit", str(tmp_path / "none.csv"), "--target", "y"])
+    assert done.exit_code == 2
+    assert "none.csv: No such file" in done.stderr
+
+
+def test_names_stay_text_on_the_terminal(houses):
+    done = run(houses.rename(columns={"area": "\x1b[2J[/red]<b>"}))
+    assert "\\x1b[2J[/red]<b>" in done.stdout
+
+
+def test_a_time_limit_gives_an_honest_status(houses):
+    X = np.random.default_rng(0).standard_normal((80, 900))
+    done = run(houses.join(pd.DataFrame(X).add_prefix("x")), "--alpha", "0.01", "--time-limit", "0")
+    assert "Certificate: stopped" in done.stdout
+    assert "Warning: The fit stopped" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "rows"), [("riboflavin", "y", "71 rows"), ("hitters", "Salary", "263 rows")]
+)
+def test_real_tables_are_fitted(name, target, rows):
+    path = data_file(f"regression/{name}.csv.gz")
+    done = CliRunner().invoke(main, ["fit", str(path), "--target", target])
+    assert rows in done.stdout
+    assert "Certificate: optimal" in done.stdout
