@@ -17,20 +17,23 @@ lint: .venv/tools
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# RACES names the races to run, such as RACES="wide tall". The default is all of them.
-bench: .venv/peers .bench/adelie/ready .bench/r/ready
-	$(BIN)/python benchmarks/run.py $(RACES)
+# RACES names suites or single races, such as RACES="lasso/wide transport". The default is all.
+# Each suite's peers.mk lists the environments that it needs in PEERS_suite.
+include $(wildcard benchmarks/*/peers.mk)
+RACES ?= $(patsubst benchmarks/%/races.py,%,$(wildcard benchmarks/*/races.py))
+bench: .venv/peers $(foreach race,$(RACES),$(PEERS_$(firstword $(subst /, ,$(race)))))
+	$(BIN)/python -m benchmarks.run $(RACES)
 
 constraints: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		--upgrade --group dev --group bench pyproject.toml --output-file constraints.txt
+		--all-extras --group dev --group bench pyproject.toml --output-file constraints.txt
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt uv
 
 .venv/package: pyproject.toml constraints.txt | $(BIN)/uv
-	$(INSTALL) --python $(BIN)/python --editable .
+	$(INSTALL) --python $(BIN)/python --editable ".[all]"
 	touch $@
 
 .venv/tools: .venv/package
@@ -41,13 +44,14 @@ $(BIN)/uv:
 	$(INSTALL) --python $(BIN)/python --group bench
 	touch $@
 
-.bench/adelie/ready: | $(BIN)/uv
-	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .bench/adelie
-	$(BIN)/uv pip install --quiet --compile-bytecode --python .bench/adelie --group bench-adelie
+# Python peers with an environment of their own: .bench/NAME holds the group bench-NAME.
+.bench/%/python-ready: | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(@D) --group bench-$*
 	touch $@
 
-.bench/r/ready:
+# R peers: .bench/NAME holds the conda-forge packages that the variable R_NAME lists.
+.bench/%/r-ready:
 	@command -v micromamba >/dev/null || { echo "The R peers need micromamba on PATH." >&2; exit 1; }
-	micromamba create --yes --quiet --prefix $(CURDIR)/.bench/r --channel conda-forge \
-		r-base "r-glmnet>=5" r-doparallel
+	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --channel conda-forge r-base $(R_$*)
 	touch $@

@@ -7,11 +7,11 @@ import tempfile
 import time
 from pathlib import Path
 
+import problems
+from peers.exchange import least_time
 from sklearn import linear_model
 
-import problems
 import tightfit
-from peers.exchange import least_time
 
 COMMAND = Path(sys.executable).with_name("tightfit")
 

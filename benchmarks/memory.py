@@ -5,9 +5,8 @@ import re
 import sys
 from pathlib import Path
 
-from scipy import sparse
-
 from races import RACES
+from scipy import sparse
 
 
 def megabytes(field):

@@ -1,14 +1,11 @@
 """The inputs that the races run on: seeded simulations and public tables."""
 
-import os
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 from scipy import signal, sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-DATA = Path(os.environ.get("TIGHTFIT_DATA", "../shared/data"))
+from benchmarks.harness import DATA
 
 
 def simulate(rows, columns, seed, correlation=0.6, true_columns=40, signal_to_noise=3.0):

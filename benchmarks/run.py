@@ -1,96 +1,56 @@
-"""Run the named races and ``limits``, or all: ``python benchmarks/run.py [NAME ...]``.
+"""Run suites or single races: ``python -m benchmarks.run lasso/wide transport``.
 
 It prints Markdown tables, and draws the ratios in ``build/ratios.svg``.
 """
 
 import sys
-from pathlib import Path
+from importlib import import_module
 
-from matplotlib.figure import Figure
-
-import limits
-import races
-
-PICTURE = Path("build/ratios.svg")
+from benchmarks.chart import draw
+from benchmarks.harness import ROOT, Figure, Ratio, duration
 
 
-def row(*cells):
-    print("| " + " | ".join(cells) + " |", flush=True)
+def table(header, rows):
+    if rows:
+        lines = [header, ["---"] * len(header), *rows]
+        print("\n" + "\n".join("| " + " | ".join(cells) + " |" for cells in lines), flush=True)
 
 
-def header(*cells):
-    print()
-    row(*cells)
-    print("|" + "---|" * len(cells))
+def ratio_cells(each):
+    rival = f"{each.rival} {duration(each.rival_seconds)}"
+    ratio = f"**{each.ratio:.1f}x**"
+    return [each.title, duration(each.seconds), rival, ratio, f"{each.goal:g}x", each.remarks]
 
 
-def duration(seconds):
-    return f"{seconds * 1e3:.3g} ms" if seconds < 0.1 else f"{seconds:.3g} s"
-
-
-def describe(peer):
-    return duration(peer.seconds) if peer.seconds else f"over {duration(peer.at_least)}"
-
-
-def report(outcomes):
-    header("race", "tightfit", "fastest peer", "ratio", "goal")
-    for each in outcomes:
-        rival = f"{each.rival.name} {duration(each.rival.seconds)}"
-        row(
-            each.race.title,
-            duration(each.seconds),
-            rival,
-            f"**{each.ratio:.1f}x**",
-            f"{each.race.goal}x",
-        )
-    names = [peer.name for peer in races.WIDE_PEERS]
-    header("at equal accuracy (at its default: time, excess)", *names)
-    for each in outcomes:
-        cells = {
-            peer.name: describe(peer)
-            + (
-                f" ({duration(peer.default_seconds)}, {max(peer.default_excess, 0):.0e})"
-                if peer.default_seconds
-                else ""
-            )
-            for peer in each.peers
-        }
-        row(each.race.title, *(cells[name] for name in names))
-
-
-def draw(outcomes):
-    figure = Figure(figsize=(7, 1 + 0.35 * len(outcomes)), layout="constrained")
-    axes, places = figure.subplots(), range(len(outcomes))
-    bars = axes.barh(places, [each.ratio - 1 for each in outcomes], left=1, color="#7fb2d6")
-    axes.bar_label(bars, [f"{each.ratio:.1f}x {each.rival.name}" for each in outcomes], padding=4)
-    axes.plot([each.race.goal for each in outcomes], places, "k|", markersize=14, label="goal")
-    axes.set_yticks(places, [each.race.title for each in outcomes])
-    axes.set(xscale="log", xlabel="the fastest peer's time over tightfit's, at equal accuracy")
-    axes.set_xlim(0.8, 8 * max(each.ratio for each in outcomes))
-    axes.invert_yaxis()
-    axes.legend(loc="upper right")
-    PICTURE.parent.mkdir(exist_ok=True)
-    figure.savefig(PICTURE, metadata={"Date": None})
+def chosen_races(names):
+    suites = sorted(path.parent.name for path in ROOT.glob("benchmarks/*/races.py"))
+    for name in names:
+        suite, _, race = name.partition("/")
+        if suite not in suites:
+            sys.exit(f"There is no suite {suite}. Choose from: {' '.join(suites)}")
+        races = import_module(f"benchmarks.{suite}.races").RACES
+        if race and race not in races:
+            sys.exit(f"There is no race {name}. Choose from: {' '.join(races)}")
+        yield from ((f"{suite}/{key}", races[key]) for key in ([race] if race else races))
 
 
 def main(names):
-    known = [*races.RACES, "limits"]
-    if unknown := set(names) - set(known):
-        sys.exit(f"There is no race {unknown.pop()}. Choose from: {' '.join(known)}")
-    outcomes, names = [], names or known
-    for name in (name for name in names if name != "limits"):
+    results = []
+    for name, race in list(chosen_races(names)):
         try:
-            outcomes.append(races.run(races.RACES[name]))
-            print(f"{name}: {outcomes[-1].ratio:.1f}x", file=sys.stderr)
+            results += (found := race())
+            print(name, *found, sep="\n  ", file=sys.stderr, flush=True)
         except FileNotFoundError as error:
             print(f"{name}: skipped, as {error.filename} is missing", file=sys.stderr)
-    if outcomes:
-        report(outcomes)
-        draw(outcomes)
-    if "limits" in names:
-        header("what", "measured", "goal")
-        for cells in limits.measure():
-            row(*cells)
+    ratios = [each for each in results if isinstance(each, Ratio)]
+    figures = [each for each in results if isinstance(each, Figure)]
+    header = ["race", "tightfit", "fastest peer", "ratio", "goal", "remarks"]
+    table(header, [ratio_cells(each) for each in ratios])
+    table(
+        ["what", "measured", "goal"], [[each.title, each.measured, each.goal] for each in figures]
+    )
+    if ratios:
+        draw([(each.title, each.ratio, each.goal) for each in ratios], ROOT / "build/ratios.svg")
 
 
 if __name__ == "__main__":

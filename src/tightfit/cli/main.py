@@ -1,17 +1,27 @@
 """The group of commands, and how their failures end the program."""
 
+import pkgutil
 import warnings
+from importlib import import_module
 from typing import Any
 
 import click
 
 from tightfit import __version__
-from tightfit.cli.fit import fit
+from tightfit.cli import commands
 from tightfit.cli.output import note
 from tightfit.core.errors import InputError, NoSolutionError
 
 
 class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        return getattr(import_module(f"{commands.__name__}.{cmd_name}"), cmd_name)
+
     def invoke(self, ctx: click.Context) -> Any:
         with warnings.catch_warnings():
             warnings.simplefilter("default", UserWarning)
@@ -32,6 +42,3 @@ def main() -> None:
     Example:
       tightfit fit example:diabetes
     """
-
-
-main.add_command(fit)

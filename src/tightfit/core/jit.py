@@ -59,7 +59,10 @@ class _SourceKeyedCache(FunctionCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self._cache_file._source_stamp = (self._cache_file._source_stamp, _source_hash())
+        # A kernel calls only its own family's code and the core's.
+        family = function.__module__.partition(".")[2].partition(".")[0]
+        stamp = self._cache_file._source_stamp
+        self._cache_file._source_stamp = (stamp, _source_hash("core"), _source_hash(family))
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         compiled = super().load_overload(sig, target_context)
@@ -73,9 +76,9 @@ class _SourceKeyedCache(FunctionCache):
 
 
 @functools.cache
-def _source_hash() -> str:
-    """Hash the files that hold compiled code: all of them import Numba or this module."""
-    sources = (path.read_bytes() for path in sorted(_PACKAGE.rglob("*.py")))
+def _source_hash(folder: str) -> str:
+    """Hash a folder's files that hold compiled code: all import Numba or this module."""
+    sources = (path.read_bytes() for path in sorted((_PACKAGE / folder).rglob("*.py")))
     compiled = (text for text in sources if b"numba" in text or b"core.jit" in text)
     return hashlib.sha256(b"".join(compiled)).hexdigest()
 

@@ -12,10 +12,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-
 import problems
-import tightfit
 from peers.exchange import least_time, write_problem
+
+import tightfit
 
 ACCURACY = 1e-6
 SECONDS = 2.0  # Each contestant repeats for this long, and its least time counts.

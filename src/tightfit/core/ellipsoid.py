@@ -1,0 +1,59 @@
+"""An ellipsoid: a confidence region, or the smallest one around some points."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tightfit.core.arrays import BoolArray, FloatArray
+from tightfit.core.certificate import Certificate
+from tightfit.core.checks import check_floats
+from tightfit.core.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Ellipsoid:
+    """The points x with ``(x - center)' matrix (x - center) <= 1``.
+
+    Attributes
+    ----------
+    center : ndarray
+    root : ndarray
+        A square matrix with ``root' root = matrix``. It keeps the digits that ``matrix`` loses
+        when the coordinates have very different units.
+    certificate : Certificate or None
+        The proof, where the ellipsoid is the answer to an optimisation.
+    """
+
+    center: FloatArray
+    root: FloatArray
+    certificate: Certificate | None = None
+
+    @property
+    def matrix(self) -> FloatArray:
+        """The matrix of the quadratic form."""
+        return self.root.T @ self.root
+
+    @property
+    def volume(self) -> float:
+        """The volume, which in the plane is the area."""
+        half = len(self.center) / 2
+        ball = half * math.log(math.pi) - math.lgamma(half + 1)
+        with np.errstate(over="ignore"):
+            return float(np.exp(ball - np.linalg.slogdet(self.root)[1]))
+
+    def contains(self, x: Any) -> BoolArray:
+        """Say for a point, or for each row of points, whether it lies inside or on the surface."""
+        points = check_floats("x", x)
+        if points.ndim not in (1, 2) or points.shape[-1] != len(self.center):
+            raise InputError(
+                f"x must have {len(self.center)} coordinates in each row, not shape {points.shape}."
+            )
+        return np.square((points - self.center) @ self.root.T).sum(axis=-1) <= 1
+
+    def outline(self, axes: tuple[int, int] = (0, 1), points: int = 200) -> FloatArray:
+        """Return points around the ellipse that is its shadow on two of the coordinates."""
+        shadow = np.linalg.qr(np.linalg.inv(self.root)[list(axes)].T, mode="r")
+        angles = np.linspace(0, 2 * math.pi, points)
+        return self.center[list(axes)] + np.column_stack([np.cos(angles), np.sin(angles)]) @ shadow
