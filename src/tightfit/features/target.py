@@ -1,13 +1,12 @@
 """Split a table into its target and the columns that explain it."""
 
 import difflib
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from tightfit.core.arrays import FloatArray
+from tightfit.core.arrays import AnyArray, FloatArray, IndexArray
 from tightfit.core.errors import InputError
 from tightfit.features.table import (
     EncodedTable,
@@ -18,15 +17,40 @@ from tightfit.features.table import (
     refuse_stray_words,
 )
 
+_MOST_CLASSES = 1000
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns that play a part other than explaining, as the user named them."""
+
+    target: str
+    weight: str | None = None
+    offset: str | None = None
+    group: str | None = None
+    ignored: tuple[str, ...] = ()
+
 
 @dataclass(frozen=True)
 class Supervised:
-    """The rows that have a target."""
+    """The rows that a model is fitted to. ``frame`` holds all their columns as they were read."""
 
     target: str
-    y: FloatArray
-    table: EncodedTable
+    y: AnyArray
+    has_classes: bool
+    weights: FloatArray | None
+    offset: FloatArray | None
+    groups: IndexArray | None
+    frame: pd.DataFrame
+    encoded: EncodedTable | None
     notes: list[str]
+
+    @property
+    def table(self) -> EncodedTable:
+        """The columns that explain the target."""
+        if self.encoded is None:
+            raise InputError("No column is left to fit with.")
+        return self.encoded
 
 
 def find_column(frame: pd.DataFrame, wanted: str) -> str:
@@ -60,30 +84,131 @@ def _ends_in_total(frame: pd.DataFrame, target: str) -> bool:
     return all(sums(name) for name in cells.index)
 
 
-def split_table(frame: pd.DataFrame, target: str, drop: Sequence[str]) -> Supervised:
-    """Drop the rows without a target, which must be numeric, and encode the other columns."""
-    target = find_column(frame, target)
-    dropped = {find_column(frame, name) for name in drop}
-    if target in dropped:
-        raise InputError(f"{target!r} is the target, so it cannot be dropped.")
-    notes = []
+def split_table(
+    frame: pd.DataFrame,
+    roles: Roles,
+    classes: bool | None,
+    unpenalised: bool = False,
+    may_be_bare: bool = False,
+) -> Supervised:
+    """Drop the rows without a target, and encode the columns that have no other role.
+
+    ``classes`` says whether the target is read as classes. If None, text or two values are.
+    """
+    target = find_column(frame, roles.target)
+    weight, offset, group = (
+        None if name is None else find_column(frame, name)
+        for name in (roles.weight, roles.offset, roles.group)
+    )
+    others = {find_column(frame, name) for name in roles.ignored} | {weight, offset, group}
+    if target in others:
+        raise InputError(f"{target!r} is the target, so it cannot be dropped or serve otherwise.")
+    explaining = [name for name in frame.columns if name != target and name not in others]
+    notes: list[str] = []
     if _ends_in_total(frame, target):
         notes.append("Dropped the last row, which totals the others.")
         frame = frame.iloc[:-1]
-    known = frame[target].notna()
-    if not known.all():
-        notes.append(f"Dropped {counted(int((~known).sum()), 'row')} without a target.")
-        frame = frame[known]
+    for name, role in (target, "a target"), (weight, "a weight"), (offset, "an offset"):
+        if name is not None:
+            frame = _keep(frame, frame[name].notna(), f"without {role}", notes)
+    encoded = None
+    if explaining or not may_be_bare:
+        if unpenalised:
+            frame = _complete_rows(frame, explaining, notes)
+        _refuse_too_few(frame, target)
+        encoded = _encode(frame[explaining], unpenalised, may_be_bare)
+    _refuse_too_few(frame, target)
+    y, has_classes = _target(frame[target], classes)
+    weights = None if weight is None else _numbers(frame[weight])
+    if weights is not None and weights.min() < 0:
+        row = frame.index[np.argmax(weights < 0)] + 1
+        raise InputError(f"The weight {weight!r} is negative in data row {row}.")
+    return Supervised(
+        target,
+        y,
+        has_classes,
+        weights,
+        None if offset is None else _numbers(frame[offset]),
+        None if group is None else pd.factorize(_unified(frame[group]), use_na_sentinel=False)[0],
+        frame,
+        encoded,
+        notes + (encoded.notes if encoded else []),
+    )
+
+
+def _keep(frame: pd.DataFrame, kept: pd.Series, why: str, notes: list[str]) -> pd.DataFrame:
+    if kept.all():
+        return frame
+    notes.append(f"Dropped {counted(int((~kept).sum()), 'row')} {why}.")
+    return frame[kept]
+
+
+def _refuse_too_few(frame: pd.DataFrame, target: str) -> None:
     if len(frame) < 2:
         raise InputError(
-            f"A fit needs at least 2 rows with a target, but {target!r} has {len(frame)}."
+            f"A fit needs at least 2 rows with a target, but {target!r} has {len(frame)} to use."
         )
-    if frame[target].dtype.kind not in "fiub":
-        refuse_stray_words(frame[target])
+
+
+def _complete_rows(frame: pd.DataFrame, explaining: list[str], notes: list[str]) -> pd.DataFrame:
+    """Drop the rows with a gap in any column that the model will use."""
+    gappy = [name for name in explaining if frame[name].hasnans]
+    used = [name for name in gappy if _is_used(frame[name].dropna())]
+    kept = frame[used].notna().all(axis=1)
+    if used and kept.sum() < 2:
+        worst = frame[used].isna().sum().idxmax()
         raise InputError(
-            f"The target {target!r} holds text, which means classes. tightfit fits numeric targets."
+            f"Almost every row has a missing cell, most often in {worst!r}. Drop that column, or "
+            "fit a penalised model, which fills the gaps."
         )
-    y = frame[target].to_numpy(np.float64)
-    refuse_infinities(frame[[target]], y[:, None])
-    table = encode(frame.drop(columns=[target, *dropped]))
-    return Supervised(target, y, table, notes + table.notes)
+    return _keep(frame, kept, f"with a missing cell in {listed(used)}", notes)
+
+
+def _is_used(column: pd.Series) -> bool:
+    return len(column) > 1 and _encode(column.to_frame(), True, may_be_bare=True) is not None
+
+
+def _encode(frame: pd.DataFrame, unpenalised: bool, may_be_bare: bool) -> EncodedTable | None:
+    try:
+        return encode(frame)
+    except InputError as error:
+        if may_be_bare and str(error).startswith("No column is left"):
+            return None
+        raise
+
+
+def _numbers(column: pd.Series) -> FloatArray:
+    if column.dtype.kind not in "fiub":
+        refuse_stray_words(column)
+        raise InputError(f"Column {column.name!r} holds text, but numbers are needed here.")
+    values = column.to_numpy(np.float64)
+    refuse_infinities(column.to_frame(), values[:, None])
+    return values
+
+
+def _unified(column: pd.Series) -> pd.Series:
+    """Give words that differ only in letter case their commonest spelling."""
+    if column.dtype.kind in "fiub":
+        return column
+    words = column.astype(str).where(column.notna())
+    spellings = {word.casefold(): word for word in words.value_counts().index[::-1]}
+    return words.str.casefold().map(spellings)
+
+
+def _target(column: pd.Series, classes: bool | None) -> tuple[AnyArray, bool]:
+    """Return the target's values, and whether they are classes."""
+    text = column.dtype.kind not in "fiub"
+    if text and classes is not False:
+        refuse_stray_words(column)
+    y = _unified(column).to_numpy(str) if text and classes is not False else _numbers(column)
+    distinct = len(np.unique(y))
+    if distinct == 1:
+        raise InputError(f"The target {column.name!r} is constant, so there is nothing to explain.")
+    if not (text or distinct == 2 if classes is None else classes):
+        return y, False
+    if distinct > min(_MOST_CLASSES, max(len(y) / 2, 2)):
+        raise InputError(
+            f"The target {column.name!r} has {distinct:,} different values in {len(y):,} rows, "
+            "which is too many for classes."
+        )
+    return (y if text or (y % 1).any() else y.astype(np.int64)), True
