@@ -80,3 +80,12 @@ def test_a_damaged_archive_gets_its_cause(tmp_path):
 def test_clean_public_tables_read_as_pandas_reads_them(name):
     path = data_file(f"regression/{name}.csv.gz")
     pd.testing.assert_frame_equal(read_table(path), pd.read_csv(path), check_dtype=False)
+
+
+def test_options_settle_the_layout(tmp_path):
+    (tmp_path / "t").write_text("007::1,5::-9\n08::2::3\n")
+    frame = read_table(tmp_path / "t", sep="::", decimal=",", na=["-9"], header_row=0, text=[0])
+    expected = {"column1": ["007", "08"], "column2": [1.5, 2], "column3": [np.nan, 3]}
+    pd.testing.assert_frame_equal(frame, pd.DataFrame(expected), check_dtype=False)
+    (tmp_path / "t").write_text("title\n 1  2\n 3  4\n")
+    assert read_table(tmp_path / "t", sep=" ", header_row=2).to_dict("list") == {"1": [3], "2": [4]}

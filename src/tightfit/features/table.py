@@ -49,8 +49,11 @@ class EncodedTable:
         return np.concatenate([np.nanstd(self.numbers, axis=0), np.sqrt(shares * (1 - shares))])
 
 
-def encode(frame: pd.DataFrame) -> EncodedTable:
-    """Encode the columns that can help a model, and note each that cannot."""
+def encode(frame: pd.DataFrame, drop_first: bool = False) -> EncodedTable:
+    """Encode the columns that can help a model, and note each that cannot.
+
+    ``drop_first`` leaves out each category's first level, as the reference for the others.
+    """
     numeric = np.array([kind.kind in "fiub" for kind in frame.dtypes], bool)
     left_out: dict[str, list[str]] = {"empty": [], "constant": [], "identifiers": []}
     names, numbers = _numbers(frame.loc[:, numeric], left_out)
@@ -69,7 +72,8 @@ def encode(frame: pd.DataFrame) -> EncodedTable:
         elif distinct > 2 and (distinct == known or distinct > max(known / 2, 20)):
             left_out["identifiers"].append(name)
         else:
-            first = int(len(levels) == 2)  # The second of two indicators would repeat the first.
+            # The second of two indicators would repeat the first.
+            first = int(drop_first or len(levels) == 2)
             ones = sparse.csc_array((np.ones(len(codes)), (np.arange(len(codes)), codes)))
             blocks.append(ones[:, first:])
             names += [f"{name}={level}" for level in levels[first:]]

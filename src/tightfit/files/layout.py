@@ -26,15 +26,24 @@ class Layout:
     start: int
 
 
-def find_layout(text: str, source: str) -> Layout:
+def find_layout(text: str, source: str, sep: str | None, header_row: int | None) -> Layout:
     """Take the first line that is as wide as the rows below it for the header."""
     lines = (line for line in re.finditer(r"[^\r\n]+", text) if _has_cells(line[0]))
     head = list(itertools.islice(lines, _LINES))
-    if len(head) < 2:
+    if len(head) < 1 + (header_row != 0):
         raise InputError(f"{source} needs a header and at least one row of data.")
-    separator = _separator([line[0] for line in head[len(head) // 2 :]])
+    separator = sep or _separator([line[0] for line in head[len(head) // 2 :]])
     cells = [_split(line[0], separator) for line in head]
     width = Counter(len(row) for row in reversed(cells)).most_common(1)[0][0]
+    if header_row == 0:
+        return Layout(separator, [f"column{j + 1}" for j in range(width)], head[0].start())
+    if header_row:
+        above = re.compile(rf"(?:[^\r\n]*(?:\r\n|\r|\n)){{{header_row - 1}}}(?=[^\r\n])").match(
+            text
+        )
+        if above is None:
+            raise InputError(f"{source} has nothing on line {header_row}. Check --header-row.")
+        return _layout(text, above.end(), separator, source, named=True)
     filled = sorted(sum(map(bool, row)) for row in cells)[len(cells) // 2]
     # A title has fewer cells than the rows or, from a spreadsheet, mostly empty ones.
     for line, row in zip(head, cells, strict=True):
@@ -61,14 +70,17 @@ def _split(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in row]
 
 
-def _layout(text: str, start: int, separator: str, source: str) -> Layout:
+def _layout(text: str, start: int, separator: str, source: str, named: bool = False) -> Layout:
     # A quoted name may hold a line break, so the header ends at the first one outside quotes.
     header = re.compile(r'(?:"[^"]*"|[^\r\n])+').match(text, start)
     assert header is not None
     row = next(csv.reader(io.StringIO(header[0]), delimiter=separator, skipinitialspace=True))
     names = [" ".join(name.split()) for name in row]
-    if all(_NUMBER.fullmatch(name) for name in names if name):
-        raise InputError(f"{source} begins with numbers. Add a first line that names the columns.")
+    if not named and names[0] and all(_NUMBER.fullmatch(name) for name in names if name):
+        raise InputError(
+            f"{source} begins with numbers. Give --header-row 0 if it has no header, "
+            "or --header-row 1 if these are names."
+        )
     repeated = [name for name, count in Counter(names).items() if name and count > 1]
     if repeated:
         raise InputError(f"{source} has two columns named {repeated[0]!r}. Rename one.")
