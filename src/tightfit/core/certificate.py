@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
@@ -45,6 +45,8 @@ class Certificate:
         The time that the solver took.
     dual : ndarray or None
         The dual point behind the bound, where the answer alone does not give it.
+    stationarity : float or None
+        For a nonconvex penalty, the share of the objective that changing one coefficient can gain.
     """
 
     status: Status
@@ -54,6 +56,7 @@ class Certificate:
     iterations: int = 0
     seconds: float = 0.0
     dual: FloatArray | None = field(default=None, repr=False, compare=False)
+    stationarity: float | None = field(default=None, repr=False)
 
     @property
     def gap(self) -> float:
@@ -64,6 +67,11 @@ class Certificate:
     def relative_gap(self) -> float:
         """The gap, free of units."""
         return relative_gap(self.objective, self.bound, self.size)
+
+    def scaled(self, factor: float) -> "Certificate":
+        """Return the same proof for the objective times a positive factor."""
+        objective, bound, size = (factor * x for x in (self.objective, self.bound, self.size))
+        return replace(self, objective=objective, bound=bound, size=size)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the fields as JSON holds them, with None for an infinity."""
@@ -92,6 +100,7 @@ def total(parts: Sequence[Certificate]) -> Certificate:
     """Certify the sum of independent problems, such as those of several targets."""
     if len(parts) == 1:
         return parts[0]
+    residuals = [part.stationarity for part in parts if part.stationarity is not None]
     return Certificate(
         status=max((part.status for part in parts), key=list(Status).index),
         objective=sum(part.objective for part in parts),
@@ -99,4 +108,5 @@ def total(parts: Sequence[Certificate]) -> Certificate:
         size=sum(part.size for part in parts),
         iterations=max(part.iterations for part in parts),
         seconds=sum(part.seconds for part in parts),
+        stationarity=max(residuals, default=None),
     )

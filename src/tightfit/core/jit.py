@@ -17,6 +17,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # These two flags let sums vectorise, and keep NaN and infinity.
 _OPTIONS = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+_WITHOUT_WRAPPERS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _PACKAGE = Path(__file__).parent.parent
 
 # Numba compiles a subroutine once more for a literal argument, unless it is wrapped in this.
@@ -33,8 +34,12 @@ def kernel(function: Function) -> Function:
 
 def subroutine(function: Function) -> Function:
     """Compile a function that only kernels call. It is cached as part of them."""
-    wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(**wrappers, **_OPTIONS)(function))
+    return cast(Function, numba.njit(**_WITHOUT_WRAPPERS, **_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """Compile a subroutine into each of its callers, so that their loops can vectorise."""
+    return cast(Function, numba.njit(forceinline=True, **_WITHOUT_WRAPPERS, **_OPTIONS)(function))
 
 
 def method(generic: Callable[..., Any], *owners: type) -> Callable[[Function], Function]:

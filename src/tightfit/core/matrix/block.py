@@ -6,8 +6,13 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from tightfit.core import threads
 from tightfit.core.arrays import FloatArray, IndexArray
+from tightfit.core.lanes import padded
 from tightfit.core.matrix.quadratic import Quadratic
+from tightfit.core.matrix.vectors import accumulate_each, correlate_each
+
+FEW_VECTORS = 2  # More than this share one read of X, in lanes.
 
 
 class Scaling(NamedTuple):
@@ -19,16 +24,19 @@ class Scaling(NamedTuple):
 
 
 class Block(ABC):
-    """Some rows of the data: their columns X, their targets and their weights.
+    """Some rows of the data: their columns X, their targets, weights and any offsets.
 
     Below, S is X with ``shift`` subtracted from each column. Subtracting before multiplying keeps
     the digits of a column with a large offset. Rows of zero weight take no part in any result.
     """
 
-    def __init__(self, X: Any, targets: FloatArray, weights: FloatArray) -> None:
+    def __init__(
+        self, X: Any, targets: FloatArray, weights: FloatArray, offsets: FloatArray | None = None
+    ) -> None:
         self.X = X
         self.targets = targets
         self.weights = weights
+        self.offsets = offsets
 
     @functools.cached_property
     def kept(self) -> IndexArray:
@@ -37,7 +45,16 @@ class Block(ABC):
 
     def reweighted(self, weights: FloatArray) -> Self:
         """Return the same rows with other weights."""
-        return type(self)(self.X, self.targets, weights)
+        return type(self)(self.X, self.targets, weights, self.offsets)
+
+    @property
+    @abstractmethod
+    def storage(self) -> Any:
+        """X as kernels take it, which ``vectors.py`` can multiply."""
+
+    @abstractmethod
+    def narrowed(self, columns: IndexArray, shift: FloatArray) -> Self:
+        """Return a block that holds a compact copy of ``S[:, columns]``, stored by columns."""
 
     @property
     @abstractmethod
@@ -69,6 +86,30 @@ class Block(ABC):
     @abstractmethod
     def transpose_times(self, shift: FloatArray, vectors: FloatArray, count: int) -> FloatArray:
         """Return ``vectors[:, :count].T @ S``, for vectors that fill whole groups of lanes."""
+
+    def apply(self, columns: IndexArray, shift: FloatArray, coefs: FloatArray) -> FloatArray:
+        """Return ``coefs @ S[:, columns].T``, for any number of rows of coefs."""
+        if len(coefs) > FEW_VECTORS:
+            return self.times(columns, shift, padded(coefs.T))[:, : len(coefs)].T.copy()
+        out = np.zeros((len(coefs), len(self.weights)))
+        accumulate_each(self.storage, columns, shift, np.ascontiguousarray(coefs), out)
+        return out
+
+    def apply_transposed(
+        self, columns: IndexArray, shift: FloatArray, vectors: FloatArray
+    ) -> FloatArray:
+        """Return ``vectors @ S[:, columns]``, for any number of vectors and sorted columns."""
+        if len(vectors) > FEW_VECTORS and 3 * len(columns) > len(shift):
+            out = self.transpose_times(shift, padded(vectors.T), len(vectors))
+            return out if len(columns) == len(shift) else out.take(columns, axis=1)
+        out = np.empty((len(vectors), len(columns)))
+        task = functools.partial(correlate_each, self.storage, columns, shift, vectors, out)
+        threads.run_ranges(task, len(columns), self.n_values * out.size / len(shift))
+        return out
+
+    @abstractmethod
+    def row_products(self, shift: FloatArray, factor: FloatArray) -> FloatArray:
+        """Return the inner products of the rows of ``S * factor`` whose weight is not zero."""
 
     @abstractmethod
     def dense(self, rows: IndexArray, columns: IndexArray, shift: FloatArray) -> FloatArray:

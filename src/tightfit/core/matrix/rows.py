@@ -24,7 +24,11 @@ class Rows:
     block. Values per row stay with their block, so the blocks could as well live on a cluster.
     """
 
-    def __init__(self, whole: Block, n_columns: int, names: list[str] | None = None) -> None:
+    def __init__(
+        self, whole: Block, n_columns: int, names: list[str] | None = None, unit: float = 1.0
+    ) -> None:
+        self.unit = unit
+        """The user's weight of a row whose weight here is 1."""
         self.whole = whole
         self.n_columns = n_columns
         self.n_targets = whole.targets.shape[1]
@@ -34,16 +38,28 @@ class Rows:
         self._blocks = [block for block in whole.split() if len(block.kept)]
 
     @classmethod
-    def of(cls, X: Any, targets: FloatArray, weights: FloatArray, names: list[str] | None) -> Self:
+    def of(
+        cls,
+        X: Any,
+        targets: FloatArray,
+        weights: FloatArray,
+        names: list[str] | None,
+        offsets: FloatArray | None = None,
+    ) -> Self:
         """Wrap checked input. ``targets`` has one column for each target."""
-        weights = weights / weights.max()
-        if sparse.issparse(X):
-            return cls(SparseBlock(compress(X), targets, weights), X.shape[1], names)
-        return cls(DenseBlock(readable(X), targets, weights), X.shape[1], names)
+        unit = float(weights.max())
+        kind, layout = (SparseBlock, compress) if sparse.issparse(X) else (DenseBlock, readable)
+        return cls(kind(layout(X), targets, weights / unit, offsets), X.shape[1], names, unit)
 
     def reweighted(self, weights: FloatArray) -> Self:
         """Return the same rows with other weights. A fold gives the rows it omits a zero."""
-        return type(self)(self.whole.reweighted(weights), self.n_columns, self.names)
+        return type(self)(self.whole.reweighted(weights), self.n_columns, self.names, self.unit)
+
+    def thinned(self, step: int) -> Self | None:
+        """Return one row in ``step``, if that needs no copy."""
+        if not isinstance(self.whole, DenseBlock) or not self.whole.weights[::step].any():
+            return None
+        return type(self)(self.whole.thinned(step), self.n_columns, self.names, self.unit)
 
     def sum(self, function: Callable[[Block], Part]) -> Part:
         """Add up ``function`` of each block, in an order that does not depend on the threads."""
@@ -59,3 +75,7 @@ class Rows:
         if variable >= self.n_columns:
             return "y"
         return f"Column {repr(self.names[variable]) if self.names else variable} of X"
+
+    def name(self, column: int) -> str:
+        """Return a column's name, or ``x0``, ``x1``, ... if X had none."""
+        return self.names[column] if self.names else f"x{column}"

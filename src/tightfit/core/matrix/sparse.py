@@ -13,10 +13,11 @@ from scipy import sparse
 
 from tightfit.core import threads
 from tightfit.core.arrays import AnyArray, FloatArray, IndexArray
-from tightfit.core.jit import kernel
+from tightfit.core.jit import kernel, method
 from tightfit.core.lanes import LANES, difference, load, multiply_add, padded, spread, store
 from tightfit.core.matrix.block import Block, Scaling
 from tightfit.core.matrix.quadratic import SparsePanel
+from tightfit.core.matrix.vectors import accumulate, correlate
 
 
 class Compressed(NamedTuple):
@@ -33,11 +34,14 @@ def compress(X: Any) -> Compressed:
     if not by_columns.has_canonical_format:
         by_columns = by_columns.astype(np.float64)
         by_columns.sum_duplicates()
-    parts = (
+    return _frozen(
         by_columns.indptr.astype(np.uint64),
         np.ascontiguousarray(by_columns.indices, np.int32).view(np.uint32),
         np.ascontiguousarray(by_columns.data, np.float64).view(),
     )
+
+
+def _frozen(*parts: AnyArray) -> Compressed:
     for part in parts:
         part.flags.writeable = False  # Writable and read-only input then share one compilation.
     return Compressed(*parts)
@@ -51,6 +55,14 @@ class SparseBlock(Block):
     @property
     def n_values(self) -> int:
         return len(self.X.values)
+
+    @property
+    def storage(self) -> Compressed:
+        return self.X
+
+    def narrowed(self, columns: IndexArray, shift: FloatArray) -> Self:
+        X = _frozen(*self._select(columns, shift, np.ones(len(shift)), self.weights > 0))
+        return type(self)(X, self.targets, self.weights, self.offsets)
 
     def split(self) -> list[Self]:
         return [self]
@@ -101,9 +113,29 @@ class SparseBlock(Block):
         return out
 
     def dense(self, rows: IndexArray, columns: IndexArray, shift: FloatArray) -> FloatArray:
-        starts, places, values = self._select(columns, shift, np.ones(len(shift)), self.weights > 0)
-        shape = len(self.weights), len(columns)
-        return sparse.csc_array((values, places, starts.astype(np.intp)), shape)[rows].toarray()
+        out = np.zeros((len(columns), len(rows)))
+        if len(rows):
+            top, order = rows.min(), np.full(np.ptp(rows) + 1, -1)
+            distinct, again = np.unique(rows, return_inverse=True)
+            order[distinct - top] = np.arange(len(distinct))
+            _copy(self.X, top, order, columns, shift, out)
+            if (again != np.arange(len(rows))).any():
+                out = out.take(again, axis=1)
+        return out.T
+
+    def row_products(self, shift: FloatArray, factor: FloatArray) -> FloatArray:
+        starts, places, values = self._select(
+            np.arange(len(shift)), shift, factor, self.weights > 0
+        )
+        shape = len(self.weights), len(shift)
+        rows = sparse.csc_array((values, places, starts.astype(np.intp)), shape).tocsr()[self.kept]
+        across, out = rows.T.tocsr(), np.empty((len(self.kept),) * 2)
+
+        def fill(top: int) -> None:
+            out[top : top + 256] = (rows[top : top + 256] @ across).toarray()
+
+        threads.run(fill, range(0, len(out), 256))
+        return out
 
     def panel(self, columns: IndexArray, scaling: Scaling, target: FloatArray) -> SparsePanel:
         shift, remainder, factor = scaling
@@ -201,3 +233,50 @@ def _transpose_times(
         for step in range(len(out)):
             for k in range(width):
                 out[step, np.uintp(left + k)] = sums[k, step]
+
+
+@kernel
+def _copy(
+    X: Compressed,
+    top: int,
+    places: IndexArray,
+    columns: IndexArray,
+    shift: FloatArray,
+    out: FloatArray,
+) -> None:
+    """Put row ``top + i`` of ``S[:, columns[k]]`` in ``out[k, places[i]]``, unless that is -1."""
+    for k in range(len(columns)):
+        j = columns[k]
+        low, end = np.intp(X.starts[j]), np.intp(X.starts[j + 1])
+        high = end
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (middle + 1, high) if X.rows[middle] < top else (low, middle)
+        for entry in range(low, end):
+            i = X.rows[entry] - top
+            if i >= len(places):
+                break
+            if places[i] >= 0:
+                out[k, places[i]] = difference(X.values[entry], shift[j])
+
+
+@method(accumulate, Compressed)
+def _accumulate(
+    X: Compressed, columns: IndexArray, shift: FloatArray, coefs: FloatArray, out: FloatArray
+) -> None:
+    for k in range(len(columns)):
+        j, w, center = columns[k], coefs[k], shift[columns[k]]
+        if w != 0:
+            for entry in range(X.starts[j], X.starts[j + 1]):
+                out[X.rows[entry]] += w * difference(X.values[entry], center)
+
+
+@method(correlate, Compressed)
+def _correlate(
+    X: Compressed, columns: IndexArray, shift: FloatArray, vector: FloatArray, out: FloatArray
+) -> None:
+    for k in range(len(columns)):
+        j, total, center = columns[k], 0.0, shift[columns[k]]
+        for entry in range(X.starts[j], X.starts[j + 1]):
+            total += vector[X.rows[entry]] * difference(X.values[entry], center)
+        out[k] = total

@@ -1,6 +1,9 @@
 """The matrix that solvers see: columns centred and scaled, without a copy."""
 
+import copy
 import functools
+from collections.abc import Iterator
+from typing import Any, Self
 
 import numpy as np
 
@@ -38,6 +41,33 @@ class DataMatrix:
         self.scale = np.where(self.varies, np.sqrt(self.mean_squares[:p]), 1.0)
         self.factor = self.varies / self.scale
         self.scaling = Scaling(self.shift[:p], self.remainder[:p], self.factor)
+        self.memo: dict[Any, Any] = {}
+        """Decompositions, which several targets and the certificate share."""
+
+    @property
+    def means(self) -> FloatArray:
+        """What centring subtracts from each variable."""
+        return self.shift + self.remainder
+
+    @property
+    def total_weight(self) -> float:
+        """The sum of the user's weights."""
+        return float(self.weight * self.rows.unit)
+
+    def over(self, rows: Rows) -> Self:
+        """Return other rows under the same centring and scaling."""
+        other = copy.copy(self)
+        other.rows, other.weight, other.memo = rows, rows.whole.weights.sum(), {}
+        return other
+
+    def narrowed(self, columns: IndexArray) -> Self:
+        """Return the matrix of a compact copy of some columns."""
+        p, sums = self.n_columns, self.moments
+        rows = Rows(self.rows.whole.narrowed(columns, self.shift[:p]), len(columns))
+        kept = np.concatenate([columns, np.arange(p, len(self.shift))])
+        parts = sums.first[kept], sums.second[kept], sums.magnitude[kept]
+        shift = self.shift[kept] * (kept >= p)
+        return type(self)(rows, self.centered, Moments(shift, sums.weight, *parts, None))
 
     def deviations(self) -> FloatArray:
         """Return the population standard deviation of each column of X."""
@@ -109,6 +139,31 @@ class DataMatrix:
         products = block.transpose_times(self.shift[:p], weighted, count)
         _finish(products, weighted.sum(axis=0), self.remainder, self.factor)
         return products
+
+    def predictors(self, block: Block, columns: IndexArray, coefs: FloatArray) -> FloatArray:
+        """Return one block's part of ``coefs @ Z[:, columns].T``."""
+        unscaled = coefs * self.factor[columns]
+        fitted = block.apply(columns, self.scaling.shift, unscaled)
+        fitted -= (unscaled @ self.remainder[columns])[:, None]
+        return fitted
+
+    def pulls(self, block: Block, columns: IndexArray, vectors: FloatArray) -> FloatArray:
+        """Return one block's part of ``vectors @ Z[:, columns]``, without the rows' weights."""
+        products = block.apply_transposed(columns, self.scaling.shift, vectors)
+        _finish(products, vectors.sum(axis=1), self.remainder[columns], self.factor[columns])
+        return products
+
+    def tiles(
+        self, block: Block, columns: IndexArray, height: int | None = None
+    ) -> Iterator[tuple[IndexArray, FloatArray]]:
+        """Yield a few of a block's rows at a time, with a dense copy of their ``Z[:, columns]``."""
+        height = height or max(200_000 // (len(columns) + 1), 512)
+        for top in range(0, len(block.kept), height):
+            rows = block.kept[top : top + height]
+            tile = block.dense(rows, columns, self.scaling.shift)
+            tile -= self.remainder[columns]
+            tile *= self.factor[columns]
+            yield rows, tile
 
     def intercepts(
         self, target: int, columns: IndexArray, coefs: FloatArray, about: FloatArray | None = None
