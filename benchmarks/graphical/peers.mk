@@ -1,0 +1,2 @@
+R_glassofast := r-glassofast
+PEERS_graphical := .bench/glassofast/r-ready

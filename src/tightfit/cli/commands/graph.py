@@ -1,0 +1,112 @@
+"""``tightfit graph``: which columns, or residues, depend on each other directly."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tightfit.cli.output import certificate_lines, note, say, say_json, table_lines
+from tightfit.cli.reading import reading_options
+
+
+@click.command()
+@click.argument("data")
+@click.option(
+    "--alpha",
+    type=click.FloatRange(min=0),
+    help="The penalty on standardised columns.  [default: by --criterion]",
+)
+@click.option(
+    "--criterion",
+    type=click.Choice(["ebic", "cv"]),
+    help="The extended BIC, or cross-validation, which keeps more edges.  [default: ebic]",
+)
+@click.option(
+    "--kind",
+    type=click.Choice(["table", "covariance", "structure", "coordinates"]),
+    help="What DATA holds. Coordinates are a table with a row for each model, and x, y and z of "
+    "each residue in turn.  [default: a structure for .pdb, .ent and .cif, else a table]",
+)
+@click.option("--drop", metavar="COLUMN", multiple=True, help="Leave a column out. Repeatable.")
+@click.option("--chain", metavar="NAME", multiple=True, help="Keep only this chain. Repeatable.")
+@click.option(
+    "--cutoff",
+    type=click.FloatRange(min=0),
+    metavar="ANGSTROMS",
+    help="The reach of an elastic network's springs.  [default: 8]",
+)
+@click.option(
+    "--top", type=click.IntRange(min=0), default=20, show_default=True, help="Edges to print."
+)
+@click.option(
+    "--seed",
+    type=click.IntRange(0, 2**32 - 1),
+    default=0,
+    show_default=True,
+    help="Shuffles a table's rows into folds.",
+)
+@click.option(
+    "--tol",
+    type=click.FloatRange(min=0),
+    default=1e-6,
+    show_default=True,
+    help="The relative gap that counts as optimal.",
+)
+@click.option(
+    "--time-limit",
+    type=click.FloatRange(min=0),
+    metavar="SECONDS",
+    help="Stop, and certify what there is.",
+)
+@reading_options
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object, with every edge.")
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False),
+    help="Write every edge: as GraphML to a .graphml or .xml file, and otherwise as CSV.",
+)
+def graph(data: str, top: int, as_json: bool, output: str | None, **options: Any) -> None:
+    """Find which columns of a table depend on each other directly, by the graphical lasso.
+
+    DATA is a file; - for standard input; or example:wine or another of scikit-learn's tables.
+    A PDB or mmCIF file gives a network of residues: from the fluctuations of its models, or for
+    one structure from those of an elastic network model, which are no observation.
+
+    \b
+    Example:
+      tightfit graph example:wine --top 5
+    """
+    if options["alpha"] is not None and options["criterion"]:
+        raise click.UsageError("--criterion chooses alpha, so give one or the other.")
+    from tightfit.cli.network import fit_network
+    from tightfit.files.graphml import write_graphml
+    from tightfit.files.writing import write_csv
+
+    network = fit_network(data, options)
+    model, source = network.model, network.source
+    edges, names = model.edges(), list(model.feature_names_in_)
+    if output and Path(output).suffix.lower() in (".graphml", ".xml"):
+        write_graphml(names, edges, " ".join([source.summary, *source.caveat]), output)
+    elif output:
+        write_csv(edges, output)
+    if as_json:
+        for line in source.caveat:
+            note(line)
+        say_json(
+            {"source": source.kind, "observed": not source.caveat, "rows_used": source.rows}
+            | {"alpha": network.alpha, "criterion": network.criterion, "nodes": names}
+            | {"edges": edges.to_dict("records"), "certificate": model.certificate_}
+            | {"notes": [*source.notes, *source.caveat]}
+        )
+        return
+    pairs = len(names) * (len(names) - 1) // 2
+    say(source.summary, *source.caveat)
+    say(f"{len(edges):,} of {pairs:,} possible edges at alpha {network.alpha:.4g}{network.reason}")
+    if top and len(edges):
+        say("", *table_lines(["source", "target", "partial correlation"], edges.values[:top], 3))
+        if len(edges) > top:
+            say(f"and {len(edges) - top:,} weaker ones, which -o and --json list")
+    elif not len(edges) and network.criterion == "ebic":
+        say("No edge is clear enough. For weaker ones, use --criterion cv or give --alpha.")
+    say("", *certificate_lines(model.certificate_, "precision matrix"))

@@ -1,0 +1,1 @@
+"""Sparse precision matrices: the graphical lasso, and the discriminant built on it."""

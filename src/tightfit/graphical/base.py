@@ -1,0 +1,100 @@
+"""What the estimators with a sparse precision matrix share."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.covariance import EmpiricalCovariance
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from tightfit.core import checks, threads
+from tightfit.graphical import plots
+from tightfit.graphical.covariance import Sample
+from tightfit.graphical.criteria import log_likelihood
+from tightfit.graphical.edges import default_names, edge_table
+from tightfit.graphical.linear_algebra import Compressed, sparse_log_det
+from tightfit.graphical.solver.components import Solution
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+
+class Network(BaseEstimator):
+    """An estimator whose ``precision_`` is a graph."""
+
+    def _store(self, X: Any, solution: Solution) -> None:
+        """Take a solution as the fitted model. Nothing is stored before the fit has succeeded."""
+        if hasattr(X, "columns") or hasattr(self, "feature_names_in_"):
+            validate_data(self, X if hasattr(X, "columns") else solution.W, skip_check_array=True)
+        self.n_features_in_ = len(solution.W)
+        self.precision_ = solution.precision.to_dense()
+        self.covariance_ = solution.W
+        self.certificate_ = replace(solution.certificate, dual=solution.W)
+        self.n_iter_ = self.certificate_.iterations
+
+    def _check_columns(self, X: Any) -> Any:
+        """Return new rows as a matrix, if they have the columns of the fit."""
+        check_is_fitted(self)
+        matrix = checks.check_matrix(X)
+        named = X if hasattr(X, "columns") else matrix
+        validate_data(self, named, reset=False, skip_check_array=True)
+        return matrix
+
+    def _names(self) -> list[str]:
+        check_is_fitted(self)
+        names = getattr(self, "feature_names_in_", None)
+        return default_names(self.n_features_in_) if names is None else list(names)
+
+    def edges(self) -> "pd.DataFrame":
+        """Return the pairs that depend on each other directly, from the strongest.
+
+        The columns are ``source``, ``target`` and ``partial_correlation``, which is
+        ``-P[j, k] / sqrt(P[j, j] P[k, k])``. Edges have no direction, and each is listed once.
+        """
+        names = self._names()
+        return edge_table(self.precision_, names)
+
+    def plot(
+        self,
+        ax: "Axes | None" = None,
+        *,
+        groups: Mapping[str, Any] | None = None,
+        positions: Mapping[str, Any] | None = None,
+        max_edges: int = 1000,
+    ) -> "Axes":
+        """Draw the ``max_edges`` strongest edges: positive in grey, and negative in red.
+
+        ``groups`` maps a variable's name to what colours it, and ``positions`` to its x and y.
+        """
+        edges = self.edges().head(checks.check_integer("max_edges", max_edges, 0))
+        return plots.plot_graph(edges, self._names(), ax, groups, positions)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "precision_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+class GaussianNetwork(Network, EmpiricalCovariance):
+    """A Gaussian distribution, with scikit-learn's ``mahalanobis`` and ``error_norm``."""
+
+    store_precision = True
+
+    def _store(self, X: Any, solution: Solution) -> None:
+        super()._store(X, solution)
+        self.costs_ = [(self.certificate_.objective, self.certificate_.gap)]
+
+    def score(self, X_test: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Return the mean log-likelihood of rows."""
+        sample = Sample.of(self._check_columns(X_test), sample_weight)
+        P = Compressed.of(sparse.csr_array(self.precision_))
+        with threads.using(self.n_jobs):
+            sums = sample.moments(sample.rows, centered=True)
+            return log_likelihood(sums, self.location_, P, sparse_log_det(P))

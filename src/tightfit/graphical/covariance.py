@@ -1,0 +1,180 @@
+"""The covariance matrix that a fit starts from: measured on rows, or given and checked."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from tightfit.core import checks
+from tightfit.core.arrays import FloatArray
+from tightfit.core.errors import InputError
+from tightfit.core.jit import kernel
+from tightfit.core.matrix.moments import Moments, NotFiniteError, measure
+from tightfit.core.matrix.rows import Rows
+from tightfit.graphical.linear_algebra import is_definite, least_eigenpair
+
+MOST_VARIABLES = 30_000
+_ROUNDING = 1e-6  # What single precision, or printing, may have done to a correlation.
+_TILE = 32
+_STRIP = 64
+
+
+@dataclass(frozen=True)
+class Covariance:
+    """A symmetric C-ordered matrix, the means, and the names of the variables in messages."""
+
+    matrix: FloatArray
+    location: FloatArray
+    labels: list[str]
+
+    @classmethod
+    def of(cls, moments: Moments, centered: bool, labels: list[str]) -> Self:
+        """Divide sums of products by the total weight, about the means if ``centered``."""
+        assert moments.products is not None
+        remainder = moments.first * (centered / moments.weight)
+        matrix = np.empty(moments.products.shape)
+        for top in range(0, len(matrix), _STRIP):  # One triangle, mirrored, is exactly symmetric.
+            rows, left = slice(top, top + _STRIP), slice(top + _STRIP)
+            strip = moments.products[rows, left] / moments.weight
+            strip -= remainder[rows, None] * remainder[left]
+            strip[:, top:] = (strip[:, top:] + strip[:, top:].T) / 2
+            matrix[rows, left], matrix[left, rows] = strip, strip.T
+        return cls(matrix, moments.shift + remainder, labels)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The user's checked rows."""
+
+    X: Any
+    weights: FloatArray
+    rows: Rows
+    labels: list[str]
+
+    @classmethod
+    def of(cls, X: Any, sample_weight: Any, names: list[str] | None = None) -> Self:
+        """Check the rows and their weights."""
+        names, X = names or checks.column_names(X), checks.check_matrix(X)
+        labels, n = _labels(names, X.shape[1]), X.shape[0]
+        weights = checks.check_weights(sample_weight, n)
+        if not weights.all():  # A pass may skip these rows.
+            checks.check_finite("X", X, names)
+        return cls(X, weights, Rows.of(X, np.empty((n, 0)), weights, names), labels)
+
+    def part(self, counts: Any) -> Rows:
+        """Return the rows, each taken so many times."""
+        return self.rows.reweighted(self.rows.whole.weights * counts)
+
+    def moments(self, rows: Rows, centered: bool, sums: Moments | None = None) -> Moments:
+        """Make a pass over these rows or a part, which also finds values that are not finite."""
+        try:
+            return measure(rows, centered, True, sums)
+        except NotFiniteError:
+            checks.check_finite("X", self.X, rows.names)
+            raise
+
+    def covariance(self, centered: bool) -> Covariance:
+        """Return the weighted covariance, which divides by the total weight."""
+        self.refuse_one_row(centered)
+        return Covariance.of(self.moments(self.rows, centered), centered, self.labels)
+
+    def refuse_one_row(self, centered: bool) -> None:
+        """Refuse data in which nothing can vary."""
+        if centered and self.rows.n_rows < 2:
+            raise InputError("A covariance needs at least 2 rows, but X has 1 sample with weight.")
+
+
+def covariance_of(X: Any, sample_weight: Any, kind: Any, assume_centered: Any) -> Covariance:
+    """Measure the covariance of rows, or check X itself if ``kind`` is ``"precomputed"``."""
+    centered = not checks.check_flag("assume_centered", assume_centered)
+    if kind is None:
+        return Sample.of(X, sample_weight).covariance(centered)
+    if not (isinstance(kind, str) and kind == "precomputed"):
+        raise InputError("covariance must be None or 'precomputed'. Pass the matrix itself as X.")
+    return _given_covariance(X, sample_weight)
+
+
+def _given_covariance(X: Any, sample_weight: Any) -> Covariance:
+    """Check that a user's matrix is square, symmetric and positive semidefinite."""
+    if sample_weight is not None:
+        raise InputError("sample_weight has no meaning with covariance='precomputed'.")
+    names, X = checks.column_names(X), checks.check_matrix(X)
+    if X.shape[0] != X.shape[1]:
+        raise InputError(f"A precomputed covariance must be square, not shape {X.shape}.")
+    labels = _labels(names, X.shape[1])
+    X = np.asarray(X.toarray() if sparse.issparse(X) else X, np.float64)
+    variances = X.diagonal()
+    if not (fits := (variances == 0) | ((variances >= 1e-200) & (variances <= 1e200))).all():
+        checks.check_finite("The covariance", X, names)
+        j = int(np.argmin(fits))
+        cause = "not positive semidefinite" if variances[j] < 0 else "out of range: rescale it"
+        raise InputError(
+            f"The variance of {labels[j]} is {variances[j]:g}, so the covariance is {cause}."
+        )
+    given = np.ascontiguousarray(X.T if X.flags.f_contiguous else X).view()
+    given.flags.writeable = False  # Writable and read-only input then share one compilation.
+    matrix = np.empty(X.shape)
+    if not _symmetric_part(given, np.sqrt(_ROUNDING * variances), matrix):
+        checks.check_finite("The covariance", X, names)
+        excess = np.abs(X - X.T) - _ROUNDING * np.outer(variances**0.5, variances**0.5)
+        j, k = sorted(np.unravel_index(excess.argmax(), X.shape))
+        raise InputError(
+            f"The covariance is not symmetric: between {labels[j]} and {labels[k]} it has "
+            f"{X[j, k]:.9g} on one side and {X[k, j]:.9g} on the other."
+        )
+    covariance = Covariance(matrix, np.zeros(len(matrix)), labels)
+    _refuse_indefinite(covariance)
+    return covariance
+
+
+def _refuse_indefinite(covariance: Covariance) -> None:
+    """Refuse a matrix with an eigenvalue that is negative by more than rounding."""
+    S = covariance.matrix
+    variances = np.where(S.diagonal() > 0, S.diagonal(), 1.0)
+    if not is_definite(S, _ROUNDING * math.sqrt(len(S)) * variances):
+        least, direction = least_eigenpair(S, variances)
+        raise InputError(
+            f"The covariance is indefinite, not positive semidefinite: a combination of "
+            f"{involved(covariance.labels, direction)} has the variance {least:.3g} on the scale "
+            "of correlations. Estimates from different rows for each pair can do that. Use the "
+            "same rows for all, or clip the negative eigenvalues."
+        )
+
+
+def listed(labels: list[str], most: int = 8) -> str:
+    """Return the first few labels, and how many more there are."""
+    rest = f" and {len(labels) - most:,} more" if len(labels) > most else ""
+    return ", ".join(labels[:most]) + rest
+
+
+def involved(labels: list[str], direction: FloatArray) -> str:
+    """Name the variables that take part in a unit vector, from the largest part."""
+    order = np.argsort(-np.abs(direction).round(6), kind="stable")
+    return listed([labels[j] for j in order if abs(direction[j]) > 1e-5])
+
+
+def _labels(names: list[str] | None, d: int) -> list[str]:
+    if d > MOST_VARIABLES:
+        raise InputError(
+            f"X has {d:,} columns, and the limit is {MOST_VARIABLES:,}: each square matrix would "
+            f"take {8e-9 * d * d:,.0f} GB. Select fewer columns."
+        )
+    return [f"column {name!r}" for name in names or range(d)]
+
+
+@kernel
+def _symmetric_part(X: FloatArray, roots: FloatArray, out: FloatArray) -> bool:
+    """Set ``out`` to ``(X + X') / 2``. Say whether X is symmetric to within ``roots roots'``."""
+    d, broken = len(X), 0
+    for top in range(0, d, _TILE):
+        for i in range(d):
+            for j in range(np.uintp(top), np.uintp(min(top + _TILE, d))):
+                out[j, i] = X[i, j]
+        for j in range(top, min(top + _TILE, d)):
+            row, mirrored = X[j], out[j]
+            for i in range(d):
+                broken += not abs(row[i] - mirrored[i]) <= roots[i] * roots[j]
+                mirrored[i] = (row[i] + mirrored[i]) / 2
+    return broken == 0

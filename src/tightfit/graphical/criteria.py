@@ -1,0 +1,64 @@
+"""How a precision matrix is judged: by held-out rows, or by the extended BIC."""
+
+import functools
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from tightfit.core.arrays import FloatArray
+from tightfit.core.matrix.moments import Moments, sums_about
+from tightfit.core.splits import Split
+from tightfit.graphical.covariance import Covariance, Sample
+from tightfit.graphical.linear_algebra import Compressed
+from tightfit.graphical.search import Trial
+from tightfit.graphical.solver.components import Solution
+from tightfit.graphical.walk import Walk
+
+_GAMMA = 0.5
+
+
+def extended_bic(n: float, d: int) -> Callable[[Solution], float]:
+    """Return ``n (tr(SP) - log det P) + edges (log n + 4 gamma log d)`` as a function."""
+    per_edge = math.log(n) + 4 * _GAMMA * math.log(d)
+    return lambda found: n * found.score.fit + per_edge * (len(found.precision.values) - d) / 2
+
+
+def held_out_folds(
+    sample: Sample,
+    total: Moments,
+    splits: list[Split],
+    centered: bool,
+    walk_on: Callable[[Covariance], Walk],
+) -> list[Callable[[], Trial]]:
+    """Return the folds, whose loss is minus the mean log-likelihood of their held-out rows."""
+    n = len(sample.weights)
+    variances = total.second / total.weight - (centered * total.first / total.weight) ** 2
+
+    def prepare(split: Split) -> Trial:
+        test = sums_about(sample.part(split.test_counts(n)), total.shift, products=True)
+        train = total - test if split.train is None else None
+        if train is None or train.cancelled(centered).any():
+            train = sample.moments(sample.part(split.train_counts(n)), centered)
+        covariance = Covariance.of(train, centered, sample.labels)
+        # A rare value can leave a column constant in a fold. It then has no edge at any alpha, so
+        # any variance adds the same to every loss.
+        own = covariance.matrix.diagonal()
+        np.fill_diagonal(covariance.matrix, np.where(own > 0, own, variances))
+        return Trial(walk_on(covariance), functools.partial(_loss, test, covariance.location))
+
+    return [functools.partial(prepare, split) for split in splits]
+
+
+def _loss(test: Moments, location: FloatArray, solution: Solution) -> float:
+    return -log_likelihood(test, location, solution.precision, solution.score.log_det)
+
+
+def log_likelihood(sums: Moments, location: FloatArray, P: Compressed, log_det: float) -> float:
+    """Return the mean Gaussian log-density of summed rows, for the precision P."""
+    assert sums.products is not None
+    mean, rows, columns = sums.first / sums.weight, P.rows(), P.indices
+    off = (sums.shift - location) + mean
+    scatter = sums.products[rows, columns] / sums.weight - mean[rows] * mean[columns]
+    distance = float((scatter + off[rows] * off[columns]) @ P.values)
+    return (log_det - distance - len(mean) * math.log(2 * math.pi)) / 2

@@ -1,0 +1,71 @@
+"""The penalty on each entry of the precision matrix."""
+
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tightfit.core import checks
+from tightfit.core.arrays import FloatArray, IndexArray
+from tightfit.core.errors import InputError
+from tightfit.core.jit import subroutine
+
+
+class Penalty(NamedTuple):
+    """Off the diagonal, entry j, k costs ``levels[j, k] * units[j] * units[k]`` times its size.
+
+    ``levels`` has a single row if all its rows are equal, so that one alpha needs no matrix.
+    """
+
+    levels: FloatArray
+    units: FloatArray
+    diagonal: FloatArray
+
+    @classmethod
+    def of(cls, alpha: Any, units: FloatArray, penalize_diagonal: bool) -> "Penalty":
+        """Take what ``check_alpha`` returned."""
+        levels = alpha if np.ndim(alpha) else np.full((1, len(units)), float(alpha))
+        diagonal = levels.diagonal() if penalize_diagonal else 0.0
+        return cls(levels, units, diagonal * units**2)
+
+    def restricted(self, members: IndexArray) -> "Penalty":
+        """Return the penalty among some of the variables."""
+        levels = self.levels[np.ix_(members if len(self.levels) > 1 else [0], members)]
+        return Penalty(levels, self.units[members], self.diagonal[members])
+
+    def at(self, rows: IndexArray, columns: IndexArray) -> FloatArray:
+        """Return the cost of each of some entries."""
+        levels = self.levels[rows, columns] if len(self.levels) > 1 else self.levels[0, 0]
+        costs = levels * self.units[rows] * self.units[columns]
+        return np.where(rows == columns, self.diagonal[rows], costs)
+
+    def is_free(self) -> bool:
+        """Say whether nothing off the diagonal is penalised."""
+        own = np.count_nonzero(self.levels.diagonal()) if len(self.levels) > 1 else 0
+        return not self.levels[0, -1] and np.count_nonzero(self.levels) == own
+
+
+@subroutine
+def levels_of(penalty: Penalty, j: int) -> FloatArray:
+    """Return row j of the levels."""
+    return penalty.levels[min(j, len(penalty.levels) - 1)]
+
+
+def check_alpha(alpha: Any, d: int, penalize_diagonal: bool) -> float | FloatArray:
+    """Return one penalty, or a symmetric matrix of them in which ``inf`` forbids an edge."""
+    if isinstance(alpha, Real | str | None):
+        return checks.check_number("alpha", alpha, 0)
+    matrix = checks.check_floats("alpha", alpha)
+    if matrix.ndim == 0:
+        return checks.check_number("alpha", float(matrix), 0)
+    if matrix.shape != (d, d):
+        raise InputError(f"alpha must be a number or a {d} x {d} matrix, not shape {matrix.shape}.")
+    for wrong, rule in (
+        (~(matrix >= 0), "must not be negative or NaN"),
+        (~np.isclose(matrix, matrix.T, rtol=1e-9, atol=0), "must be symmetric"),
+        (np.diag(np.isinf(matrix.diagonal()) & penalize_diagonal), "must have a finite diagonal"),
+    ):
+        if wrong.any():
+            j, k = np.argwhere(wrong)[0]
+            raise InputError(f"alpha {rule}, but entry ({j}, {k}) is {matrix[j, k]:g}.")
+    return np.ascontiguousarray(np.maximum(matrix, matrix.T))
