@@ -6,6 +6,8 @@ from typing import Any
 
 import click
 
+from tightfit.cli.output import note
+
 _OPTIONS = [
     click.option(
         "--sep",
@@ -28,6 +30,12 @@ _OPTIONS = [
         metavar="LINE",
         help="The line that names the columns, or 0 for none.  [default: detected]",
     ),
+    click.option(
+        "--dates",
+        type=click.Choice(["dmy", "mdy"], case_sensitive=False),
+        help="Whether 01/02/2024 has the day or the month first.  [default: detected]",
+    ),
+    click.option("--keep-codes", is_flag=True, help="Take numbers such as -999 as measured."),
 ]
 
 
@@ -36,8 +44,8 @@ def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(command)
     def gathered(*arguments: Any, **options: Any) -> Any:
-        names = ("sep", "decimal", "sheet", "na", "header_row")
-        reading = {name: options.pop(name) for name in names}
+        names = ("sep", "decimal", "sheet", "na", "header_row", "dates", "keep_codes")
+        reading = {name: options.pop(name) for name in names} | {"on_note": note}
         return command(*arguments, reading=reading, **options)
 
     for option in reversed(_OPTIONS):

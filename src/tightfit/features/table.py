@@ -1,5 +1,7 @@
-"""Turn a table of numbers, categories and missing cells into a matrix."""
+"""Turn a table of numbers, dates, categories and missing cells into a matrix."""
 
+import re
+import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,20 +11,43 @@ from scipy import sparse
 
 from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.errors import InputError
+from tightfit.features import cells
+from tightfit.features.dates import days
+from tightfit.features.encoding import (
+    MISSING_LEVEL,
+    Category,
+    Encoding,
+    filling_note,
+    is_sparse,
+    one_hot,
+    sparse_block,
+)
+from tightfit.features.faults import refuse_infinities as refuse_infinities
+from tightfit.features.faults import refuse_missing_codes
+from tightfit.features.faults import refuse_stray_words as refuse_stray_words
+from tightfit.features.wording import counted as counted
+from tightfit.features.wording import listed as listed
 
-MISSING_LEVEL = "(missing)"
-_DENSE_INDICATORS = 20_000_000  # Beyond this many cells the indicators are kept sparse.
+MOST_LEVELS = 100_000
+_NUMBERING = re.compile(
+    r"(?i:unnamed: 0|#|index|nr?o?\.|nr|row|rownames|obs|(?:.*[ _.-])?id|id[ _.-].*)|.*[a-z]I[dD]"
+)
 
 
 @dataclass(frozen=True)
 class EncodedTable:
-    """The numeric columns, with NaN for missing cells, and then the categories' indicators."""
+    """The dense numbers, with NaN for missing cells, and then the sparse columns.
+
+    ``indicators`` holds the categories' indicators, after any numbers that came sparse.
+    ``encoding.transform(frame)`` gives the matrix of new rows.
+    """
 
     names: list[str]
     numbers: FloatArray
     indicators: Any
     notes: list[str]
     """What was left out, filled or encoded, in sentences."""
+    encoding: Encoding
 
     @property
     def has_gaps(self) -> bool:
@@ -33,20 +58,16 @@ class EncodedTable:
         """Return every row, with each missing number set to its median over the rows ``train``."""
         numbers, gaps = self.numbers, np.isnan(self.numbers)
         if gaps.any():
-            numbers = numbers.copy()
-            for j in np.flatnonzero(gaps.any(axis=0)):
-                known = self.numbers[train, j][~gaps[train, j]]
-                numbers[gaps[:, j], j] = np.median(known) if len(known) else 0.0
-        if not self.indicators.shape[1]:
-            return numbers
-        if np.prod(self.indicators.shape) > _DENSE_INDICATORS:
-            return sparse.hstack([sparse.csc_array(numbers), self.indicators], format="csc")
-        return np.hstack([numbers, self.indicators.toarray()])
+            numbers, gappy = numbers.copy(), np.flatnonzero(gaps.any(axis=0))
+            part = numbers[:, gappy]
+            numbers[:, gappy] = np.where(gaps[:, gappy], _medians(part[train]), part)
+        return self.encoding.join(numbers, self.indicators)
 
     def deviations(self) -> FloatArray:
         """Return the standard deviation of each column of the matrix, over the known cells."""
-        shares = self.indicators.sum(axis=0) / self.indicators.shape[0]
-        return np.concatenate([np.nanstd(self.numbers, axis=0), np.sqrt(shares * (1 - shares))])
+        rest, rows = self.indicators, len(self.numbers)
+        variances = rest.power(2).sum(axis=0) / rows - (rest.sum(axis=0) / rows) ** 2
+        return np.concatenate([np.nanstd(self.numbers, axis=0), np.sqrt(variances.clip(0))])
 
 
 def encode(frame: pd.DataFrame, drop_first: bool = False) -> EncodedTable:
@@ -54,107 +75,143 @@ def encode(frame: pd.DataFrame, drop_first: bool = False) -> EncodedTable:
 
     ``drop_first`` leaves out each category's first level, as the reference for the others.
     """
-    numeric = np.array([kind.kind in "fiub" for kind in frame.dtypes], bool)
     left_out: dict[str, list[str]] = {"empty": [], "constant": [], "identifiers": []}
-    names, numbers = _numbers(frame.loc[:, numeric], left_out)
-    notes = []
-    if (gaps := np.isnan(numbers).sum(axis=0)).any():
-        where = listed([names[j] for j in gaps.nonzero()[0]])
-        notes.append(f"Filled {counted(gaps.sum(), 'missing number')} with the median, in {where}.")
-    blocks, encoded, unknown = [sparse.csc_array((len(frame), 0))], [], 0
-    for name in frame.columns[~numeric]:
-        refuse_stray_words(frame[name])
-        codes, levels = _levels(frame[name])
-        known = int(frame[name].count())
-        distinct = len(levels) - (known < len(frame))
-        if len(levels) == 1:
-            left_out["constant" if known else "empty"].append(name)
-        elif distinct > 2 and (distinct == known or distinct > max(known / 2, 20)):
-            left_out["identifiers"].append(name)
-        else:
-            # The second of two indicators would repeat the first.
-            first = int(drop_first or len(levels) == 2)
-            ones = sparse.csc_array((np.ones(len(codes)), (np.arange(len(codes)), codes)))
-            blocks.append(ones[:, first:])
-            names += [f"{name}={level}" for level in levels[first:]]
-            encoded.append(name)
-            unknown += len(frame) - known
-    indicators = sparse.hstack(blocks, format="csc")
-    if encoded:
-        notes.append(f"Encoded {listed(encoded)} as {counted(indicators.shape[1], 'indicator')}.")
-    if unknown:
-        notes.append(f"Gave {counted(unknown, 'missing category cell')} a level of their own.")
-    for why, columns in left_out.items():
-        if columns:
-            notes.append(f"Left out {counted(len(columns), 'column')} as {why}: {listed(columns)}.")
+    frame, dates = _measurable(frame)
+    kinds = frame.dtypes.tolist()
+    stored = np.array([is_sparse(kind) for kind in kinds], bool)
+    numeric = np.array([kind.kind in "fiub" for kind in kinds], bool)
+    dense_names, numbers = _numbers(frame.loc[:, numeric & ~stored], left_out)
+    if not frame.attrs.get("keep_codes"):
+        refuse_missing_codes(dense_names, numbers)
+    sparse_names, block = _sparse_numbers(frame.loc[:, stored], left_out)
+    words = [_category(frame[name], drop_first, left_out) for name in frame.columns[~numeric]]
+    categories = [each[0] for each in words if each]
+    dates = [name for name in dates if name in dense_names]
+    na = list(frame.attrs.get("na", ()))
+    encoding = Encoding(dense_names, dates, _medians(numbers), sparse_names, categories, na)
+    unknown = sum(int(frame[each.name].isna().sum()) for each in categories)
+    names, notes = encoding.names, _notes(encoding, np.isnan(numbers), unknown, left_out)
     if not names:
         raise InputError(" ".join(["No column is left to fit with.", *notes]))
     if len(set(names)) < len(names):
         twice = pd.Index(names)[pd.Index(names).duplicated()][0]
         raise InputError(f"Encoding gives two columns named {twice!r}. Rename one.")
-    return EncodedTable(names, numbers, indicators, notes)
+    rest = sparse.hstack([block, *(each[1] for each in words if each)], format="csc")
+    return EncodedTable(names, numbers, rest, notes, encoding)
+
+
+def _measurable(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """Turn dates into days, and name them.
+
+    Text is read once more, since the word that made it text may have gone with a dropped row.
+    """
+    frame, dates = frame.copy(deep=False), []
+    for name, kind in frame.dtypes.items():
+        if kind.kind in "fiub" or isinstance(kind, pd.CategoricalDtype):
+            continue
+        column = frame[name]
+        if kind.kind not in "mM":
+            column = cells.interpret(column, cells.Style(usual_decimal="."))
+        if column.dtype.kind in "mM":
+            frame[name] = days(column)
+            dates.append(name)
+        elif column.dtype.kind in "fiub":
+            frame[name] = column
+    return frame, dates
 
 
 def _numbers(frame: pd.DataFrame, left_out: dict[str, list[str]]) -> tuple[list[str], FloatArray]:
-    values, names = frame.to_numpy(np.float64), frame.columns
+    values, names = frame.to_numpy(np.float64, na_value=np.nan), frame.columns
     refuse_infinities(frame, values)
     low, high = np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
-    reasons = {
-        "empty": np.isnan(low),
-        "constant": low == high,
-        "identifiers": np.zeros(len(low), bool),
-    }
-    if len(names) and names[0] == "Unnamed: 0":  # Row numbers, as R and pandas write them.
-        reasons["identifiers"][0] = frame.iloc[:, 0].is_unique and (values[:, 0] % 1 == 0).all()
+    # Years and doses never repeat either, so it takes the name to mark row numbers or an id.
+    numbering = [
+        bool(_NUMBERING.fullmatch(str(name)))
+        and (values[:, j] % 1 == 0).all()
+        and len(np.unique(values[:, j])) > max(0.9 * len(values), 2)
+        for j, name in enumerate(names.tolist())
+    ]
+    reasons = {"empty": np.isnan(low), "constant": low == high, "identifiers": numbering}
     for why, mask in reasons.items():
-        left_out[why] += list(names[mask])
+        left_out[why] += names[np.array(mask, bool)].tolist()
     keep = ~np.any(list(reasons.values()), axis=0)
-    return list(names[keep]), values if keep.all() else values[:, keep]
+    return names[keep].tolist(), values if keep.all() else values[:, keep]
+
+
+def _sparse_numbers(frame: pd.DataFrame, left_out: dict[str, list[str]]) -> tuple[list[str], Any]:
+    block = sparse_block(frame)
+    if not block.shape[1]:
+        return [], block
+    keep = (block.max(axis=0).toarray() > block.min(axis=0).toarray()).ravel()
+    left_out["constant"] += frame.columns[~keep].tolist()
+    return frame.columns[keep].tolist(), block if keep.all() else block[:, keep]
+
+
+def _medians(values: FloatArray) -> FloatArray:
+    """Return each column's median over its known cells, or 0 if it has none."""
+    medians = np.zeros(values.shape[1])
+    width = max(1, 2**20 // max(len(values), 1))
+    for left in range(0, values.shape[1] if len(values) else 0, width):
+        ordered = np.sort(values[:, left : left + width].T)  # NaN goes last.
+        known, each = (~np.isnan(ordered)).sum(axis=1), np.arange(len(ordered))
+        middle = ordered[each, (known - 1) // 2] / 2 + ordered[each, known // 2] / 2
+        medians[left : left + width] = np.nan_to_num(middle)
+    return medians
+
+
+def _category(
+    column: pd.Series, drop_first: bool, left_out: dict[str, list[str]]
+) -> tuple[Category, Any] | None:
+    """Return a column's levels and indicators, or None if it is left out."""
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        refuse_stray_words(column)
+    codes, levels = _levels(column)
+    known = int(column.count())
+    distinct = len(levels) - (known < len(column))
+    if len(levels) == 1:
+        left_out["constant" if known else "empty"].append(column.name)
+        return None
+    if distinct > 2 and (distinct == known or distinct > max(known / 2, 20)):
+        left_out["identifiers"].append(column.name)
+        return None
+    if distinct > MOST_LEVELS:
+        raise InputError(
+            f"Column {column.name!r} has {distinct:,} categories, and the limit is "
+            f"{MOST_LEVELS:,}. Merge the rare ones, or drop the column."
+        )
+    first = int(drop_first or len(levels) == 2)  # The second of two indicators repeats the first.
+    shares = np.bincount(codes)[first:] / len(codes)
+    category = Category(column.name, levels[first:], shares, levels[0] if first else None)
+    return category, one_hot(codes - first, len(shares))
 
 
 def _levels(column: pd.Series) -> tuple[IndexArray, list[str]]:
-    """Return each row's level. Spellings that differ only in letter case are one level."""
-    column = column.astype(object).fillna(MISSING_LEVEL)
-    spellings = {str(word).casefold(): str(word) for word in column.value_counts().index[::-1]}
-    codes, keys = pd.factorize(column.astype(str).str.casefold(), sort=True)
-    return codes, [spellings[key] for key in keys]
+    """Return each row's level. A level goes by the commonest of its spellings."""
+    codes, words = cells.distinct_words(column)
+    if codes.min() < 0:
+        codes, words = np.where(codes < 0, len(words), codes), [*words, MISSING_LEVEL]
+    keys = [cells.key(word) for word in words]
+    spellings = {keys[j]: words[j] for j in np.argsort(-np.bincount(codes), kind="stable")[::-1]}
+    places = {key: j for j, key in enumerate(sorted(spellings))}
+    levels = [unicodedata.normalize("NFC", spellings[key]) for key in places]
+    return np.array([places[key] for key in keys])[codes], levels
 
 
-def refuse_infinities(frame: pd.DataFrame, values: FloatArray) -> None:
-    """Name the first infinite cell of a frame with these values."""
-    if np.isinf(values).any():
-        row, column = np.argwhere(np.isinf(values))[0]
-        raise InputError(
-            f"Column {frame.columns[column]!r} is infinite in data row {frame.index[row] + 1}. "
-            "Correct or empty the cell."
-        )
-
-
-def refuse_stray_words(column: pd.Series) -> None:
-    """Refuse text that is mostly numbers, which would otherwise turn into many categories."""
-    cells = column.dropna().astype(str)
-    numbers = cells.str.fullmatch(r"[-+]?[\d.,]*\d[\d.,]*(?:[eE][-+]?\d+)?")
-    amounts = cells.str.fullmatch(r"[-+(]?[$€£]? ?-?\d[\d.,' ]* ?[%$€£)]?")
-    amounts &= ~cells.str.fullmatch(r"\d\d?\.\d\d?\.\d\d+")  # A date, or a time.
-    if 2 * amounts.sum() > len(cells) and (cells[amounts].nunique() > 5 or numbers.mean() >= 0.9):
-        odd = (
-            cells[~numbers]
-            if not numbers.all()
-            else cells[pd.to_numeric(cells, errors="coerce").isna()]
-        )
-        if len(odd):
-            raise InputError(
-                f"Column {column.name!r} holds numbers, but data row {odd.index[0] + 1} has "
-                f"{odd.iloc[0]!r}. Write a plain number or empty the cell, or drop the column."
-            )
-
-
-def counted(count: int, noun: str) -> str:
-    """Return a phrase such as ``1 row`` or ``2 rows``."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def listed(names: list[str], most: int = 8) -> str:
-    """Return the first few names, and how many more there are."""
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest
+def _notes(
+    encoding: Encoding, gaps: Any, unknown: int, left_out: dict[str, list[str]]
+) -> list[str]:
+    notes = []
+    if encoding.dates:
+        notes.append(f"Counted {listed(encoding.dates)} in days, from 1970-01-01.")
+    if gaps.any():
+        notes.append(filling_note(encoding.numbers, gaps))
+    if encoding.categories:
+        names = listed([each.name for each in encoding.categories])
+        count = sum(len(each.levels) for each in encoding.categories)
+        notes.append(f"Encoded {names} as {counted(count, 'indicator')}.")
+    if unknown:
+        notes.append(f"Gave {counted(unknown, 'missing category cell')} a level of their own.")
+    for why, columns in left_out.items():
+        if columns:
+            notes.append(f"Left out {counted(len(columns), 'column')} as {why}: {listed(columns)}.")
+    return notes

@@ -1,1 +1,1 @@
-"""Users' files, read into frames."""
+"""Users' files: tables are read, and results and models are written."""

@@ -2,15 +2,25 @@
 
 import io
 import os
-import re
-import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 
 from tightfit.core.errors import InputError
+from tightfit.features import cells
+from tightfit.files import aligned, delimited, limits, records, svmlight, workbook
+from tightfit.files.layout import HeaderRow, find_layout, top_of_table
+from tightfit.files.source import decode, read_bytes
 
 EXAMPLES = ("diabetes", "breast_cancer", "digits", "iris", "wine")
+_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " ", "\\s+": " "}
+_SEPARATORS |= {"comma": ",", "semicolon": ";"}
+
+Typed = Sequence[str | int] | bool
 
 
 def read_table(
@@ -19,48 +29,101 @@ def read_table(
     sep: str | None = None,
     decimal: str | None = None,
     sheet: str | int | None = None,
-    na: Sequence[str | float] = (),
-    header_row: int | None = None,
-    text: Sequence[str | int] | bool = (),
+    na: Sequence[str | float] | str | float = (),
+    header_row: HeaderRow = None,
+    dates: str | None = None,
+    text: Typed = (),
+    empty: Literal["drop", "inner", "keep"] = "drop",
+    keep_codes: bool = False,
+    on_note: Callable[[str], Any] | None = None,
 ) -> pd.DataFrame:
-    """Read delimited text with a header into columns of numbers and columns of text.
+    """Read a table, as people save it, into columns of numbers, dates and text.
 
     Parameters
     ----------
     path : str or path
-        A file, which may end in ``.gz``, ``.bz2`` or ``.xz``; ``-`` for standard input; or
-        ``example:diabetes`` or another table that scikit-learn bundles.
+        Delimited or aligned text, a workbook, Parquet or svmlight, packed or not; ``-`` for
+        standard input; or ``example:diabetes`` or another table that scikit-learn bundles.
     sep : str, optional
         What separates the cells: any text, ``"tab"``, or ``" "`` for runs of white space.
     decimal : {".", ","}, optional
         The decimal mark.
     sheet : str or int, optional
-        The sheet of a workbook.
+        The sheet of a workbook, by name or counted from 1.
     na : sequence of str or numbers
         Further cells that mean missing.
-    header_row : int, optional
+    header_row : int or "detect", optional
         The line that names the columns, counted from 1. With 0 there is none, and the columns
-        are called ``column1``, ``column2`` and so on.
+        are called ``column1``, ``column2`` and so on. By default the header is found, and a
+        first line such as ``1,2,3``, which may be names or data, is an error. With ``"detect"`` it
+        is data.
+    dates : {"dmy", "mdy"}, optional
+        How to read 01/02/2024. Without it, a column that fits both orders stays text.
     text : sequence of str or int, or True
         The columns to keep as typed, by name or by position from 0; or all of them.
+    empty : {"drop", "inner", "keep"}
+        Which rows without a value are kept: none, those above the last line that holds
+        anything, or all. ``"keep"`` also keeps empty columns that have no name.
+    keep_codes : bool
+        Let a fit take numbers such as -999 as measured.
+    on_note : callable, optional
+        Is given a sentence for each thing that was skipped, renamed or converted.
 
     Returns
     -------
     DataFrame
-        Missing cells are NaN. Empty rows are left out. A column without a name is called
-        ``Unnamed: 0``, by its position.
+        Missing cells are NaN. A column without a name is called ``Unnamed: 0``, by its position.
 
     Examples
     --------
     >>> read_table("example:diabetes").shape
     (442, 11)
     """
-    source = os.fspath(path)
-    if source.startswith("example:"):
-        return _example(source.removeprefix("example:"))
-    if sheet is not None:
+    path = os.fspath(path)
+    source = "Standard input" if path == "-" else path
+    _check_options(sep, decimal, header_row, dates, empty)
+    codes = tuple(str(code).strip() for code in np.ravel(np.array(na, object)))
+    style = cells.Style(decimal, None, dates, codes, on_note or (lambda note: None))
+    typed = [text] if isinstance(text, str) else text
+    raw = b"" if path.startswith("example:") else read_bytes(path, source)
+    is_workbook = raw.startswith(workbook.MAGIC)
+    if sheet is not None and not is_workbook:
         raise InputError(f"{source} is not a workbook, so it has no sheets.")
-    return _delimited(source, sep, decimal, na, header_row, text)
+    if path.startswith("example:"):
+        frame = _retyped(_example(path.removeprefix("example:")), style, typed)
+    elif raw.startswith(b"PAR1") and b"\0" in raw[-8:]:
+        frame = _retyped(_parquet(raw, source), style, typed)
+    else:
+        if is_workbook:
+            content, sep = workbook.to_delimited(raw, source, sheet, style.on_note), records.UNIT
+            style = replace(style, decimal=None, usual_decimal=".")  # As the rewritten numbers.
+        else:
+            content = decode(raw, source)
+        del raw
+        if sep is None and svmlight.is_svmlight(content):
+            frame = svmlight.read_svmlight(content, source)
+        else:
+            frame = _from_text(content, source, sep, header_row, style, typed, empty)
+    if not len(frame):
+        raise InputError(f"{source} needs a header and at least one row of data.")
+    # A fit reads these, and a saved model applies the codes to new rows.
+    frame.attrs = {name: v for name, v in {"na": codes, "keep_codes": keep_codes}.items() if v}
+    return frame
+
+
+def _check_options(sep: Any, decimal: Any, header_row: Any, dates: Any, empty: Any) -> None:
+    if sep is not None and not (isinstance(sep, str) and sep and not set(sep) & set('"\r\n')):
+        raise InputError(f"--sep must be text without quotation marks or line breaks, not {sep!r}.")
+    is_line = isinstance(header_row, Integral) and int(header_row) >= 0
+    if not is_line and header_row not in (None, "detect"):
+        raise InputError(f"--header-row must be a line's number or 0, not {header_row!r}.")
+    for name, value, choices in (
+        ("--decimal", decimal or ".", (".", ",")),
+        ("--dates", dates or "dmy", ("dmy", "mdy")),
+        ("empty", empty, ("drop", "inner", "keep")),
+    ):
+        if value not in choices:
+            raise InputError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")
 
 
 def _example(name: str) -> pd.DataFrame:
@@ -75,67 +138,90 @@ def _example(name: str) -> pd.DataFrame:
     return bundle.frame
 
 
-def _delimited(
+def _parquet(raw: bytes, source: str) -> pd.DataFrame:
+    try:
+        from pyarrow import ArrowException, parquet, types
+    except ImportError:
+        raise InputError(
+            f"{source} is Parquet, which needs: pip install 'tightfit[parquet]'"
+        ) from None
+    try:
+        file = parquet.ParquetFile(io.BytesIO(raw))
+        size = file.metadata.num_rows * file.metadata.num_columns
+        limits.refuse_above(limits.MOST_CELLS, size, "cells", source)
+        if nested := [field.name for field in file.schema_arrow if types.is_nested(field.type)]:
+            raise InputError(f"Column {nested[0]!r} of {source} holds lists or records, not cells.")
+        # Without pandas' own notes, an index becomes a column and gaps become NaN.
+        frame = file.read().to_pandas(ignore_metadata=True, date_as_object=False)
+    except InputError:
+        raise
+    except (ArrowException, OSError, ValueError) as error:
+        raise InputError(f"Cannot read {source} as Parquet: {error}") from None
+    frame = frame.drop(columns="__index_level_0__", errors="ignore")
+    if frame.columns.has_duplicates:
+        twice = frame.columns[frame.columns.duplicated()][0]
+        raise InputError(f"{source} has two columns named {twice!r}. Rename one.")
+    return frame
+
+
+def _retyped(frame: pd.DataFrame, style: cells.Style, typed: Typed) -> pd.DataFrame:
+    """Apply ``text`` and ``na`` to a table whose columns came with their types."""
+    for j in _positions(frame.columns.tolist(), typed):
+        frame.isetitem(j, cells.as_typed(frame.iloc[:, j], style))
+    return frame.mask(frame.isin([*style.na, *style.na_numbers])) if style.na else frame
+
+
+def _positions(names: list[str], typed: Typed) -> set[int]:
+    if isinstance(typed, bool):
+        return set(range(len(names) if typed else 0))
+    wanted = {cells.key(each) if isinstance(each, str) else each for each in typed}
+    places = enumerate(names if wanted else ())
+    return {j for j, name in places if {j, j - len(names), cells.key(name)} & wanted}
+
+
+def _from_text(
+    text: str,
     source: str,
     sep: str | None,
-    decimal: str | None,
-    na: Sequence[str | float],
-    header_row: int | None,
-    typed: Sequence[str | int] | bool,
+    header_row: HeaderRow,
+    style: cells.Style,
+    typed: Typed,
+    empty: str,
 ) -> pd.DataFrame:
-    from tightfit.files import cells
-    from tightfit.files.layout import find_layout
-    from tightfit.files.source import read_text
-
-    text = read_text(source)
-    sep = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " "}.get(sep or "", sep)
+    if sep is None:
+        sep = records.find_separator(text, top_of_table(text, header_row, source))
+    sep = _SEPARATORS.get(sep.lower(), sep)
     if sep == " ":
-        text, sep = (
-            re.sub(r"[ \t]+", "\x1f", re.sub(r"(?m)^[ \t]+|[ \t]+(?=\r?$)", "", text)),
-            "\x1f",
-        )
-    elif sep and len(sep) > 1:
-        text, sep = text.replace(sep, "\x1f"), "\x1f"
-    layout = find_layout(text, source, sep, header_row)
-    sample = text[layout.start : layout.start + 100_000]
-    decimal_comma = decimal == ","
-    if decimal is None and layout.separator != "," and typed is not True:
-        decimal_comma = cells.uses_decimal_comma(sample.replace("\x1f", " "))
-    width = len(layout.names)
-    asked = range(width) if typed is True else typed or ()
-    wanted = {str(each).casefold() if isinstance(each, str) else each for each in asked}
-    kept = [j for j, name in enumerate(layout.names) if {j, j - width, name.casefold()} & wanted]
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("error", pd.errors.ParserWarning)  # It warns of lost cells.
-            frame = pd.read_csv(
-                io.BytesIO(text[layout.start :].encode()),
-                sep=layout.separator,
-                names=range(width),
-                index_col=False,
-                decimal="," if decimal_comma else ".",
-                keep_default_na=False,
-                na_values=["", *map(str, na)],
-                dtype=dict.fromkeys(kept, str),
-                skipinitialspace=True,
-                low_memory=False,
-            )
-    except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
-        raise InputError(
-            f"{source} is not a table of {width} columns: {_cause(error, text, layout.start)}"
-        ) from None
-    frame.columns = [name or f"Unnamed: {j}" for j, name in enumerate(layout.names)]
-    textual = [name for name, kind in frame.dtypes.items() if kind.kind not in "fiub"]
-    textual = [name for name in textual if name not in frame.columns[kept]]
-    tidy = {name: cells.interpret(frame[name], decimal_comma) for name in textual}
-    frame = pd.concat([frame.drop(columns=textual), *tidy.values()], axis=1)[frame.columns]
-    return frame.dropna(how="all").reset_index(drop=True)
+        text, sep = aligned.to_delimited(text, source), records.UNIT
+    elif len(sep.encode()) > 1:
+        text, sep = text.replace(sep, records.UNIT), records.UNIT
+    layout = find_layout(text, source, sep, header_row, style)
+    if empty != "keep":
+        layout = layout.without_blank_end(text)
+    frame = delimited.parse(text, source, layout, style, _positions(layout.names, typed))
+    if empty != "keep":
+        frame = _without_nameless_blanks(frame, layout.names, header_row == 0)
+    taken = set(layout.names)
+    names = [layout.names[j] for j in frame.columns]
+    frame.columns = [
+        name or f"Unnamed: {j}" + "." * (f"Unnamed: {j}" in taken) for j, name in enumerate(names)
+    ]
+    return _without_blank_rows(frame) if empty == "drop" else frame
 
 
-def _cause(error: Exception, text: str, start: int) -> str:
-    """Reword the parser's complaint, with lines counted from the top of the file."""
-    if found := re.search(r"in line (\d+), saw (\d+)", str(error)):
-        return f"line {int(found[1]) + text.count(chr(10), 0, start)} has {found[2]} cells."
-    if "EOF inside string" in str(error):
-        return "a quotation mark is never closed."
-    return "its rows have more cells than the header has names."
+def _without_nameless_blanks(frame: pd.DataFrame, names: list[str], numbered: bool) -> pd.DataFrame:
+    """Drop the empty columns that have no name. Numbered ones go only from the right end."""
+    blank = [j for j, name in enumerate(names) if not name and frame[j].isna().all()]
+    while numbered and len(blank) < len(names) - 1:
+        if frame[last := len(names) - 1 - len(blank)].notna().any():
+            break
+        blank.append(last)
+    return frame.drop(columns=blank) if blank else frame
+
+
+def _without_blank_rows(frame: pd.DataFrame) -> pd.DataFrame:
+    blank = np.ones(len(frame), bool)
+    for _, column in frame.items():
+        if not (blank := blank & column.isna().to_numpy()).any():
+            return frame
+    return frame[~blank].reset_index(drop=True)
