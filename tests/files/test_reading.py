@@ -17,7 +17,7 @@ from sklearn.datasets import dump_svmlight_file
 from reference import data_file
 from tightfit import InputError, read_table
 from tightfit.features.table import encode
-from tightfit.files import limits
+from tightfit.files import excerpt, limits
 
 CLEAN = "city,area,price\nZürich,80.5,1250.25\nLyon,,990\nBern,61.25,-3.5\n"
 ROWS = CLEAN.partition("\n")[2]
@@ -358,3 +358,29 @@ def test_what_pandas_writes_is_read_back(read, rows, marks, encoding):
     frame = pd.DataFrame(rows, columns=["word", "x", "n"])
     text = frame.to_csv(index=False, sep=marks[0], decimal=marks[1], float_format="%.4f")
     pd.testing.assert_frame_equal(read(text.encode(encoding)), frame)
+
+
+@pytest.mark.parametrize(
+    ("top", "bottom", "encoding"),
+    [
+        ("", "", "utf-8"),
+        ('Title\n\n# a "remark"\n', "", "utf-8-sig"),
+        ("", "\nSource: us\n", "utf-8"),
+        ("", "1;n/a;Zürich;2024-01-01;x\n", "cp1252"),
+    ],
+)
+def test_a_large_file_is_read_in_place_with_the_same_result(
+    read, monkeypatch, top, bottom, encoding
+):
+    days = pd.date_range("1900-01-01", periods=3000).astype(str)
+    rows = [f"{i:04};{i},5;{'ab'[i % 2]} ;{day};n{i}\r\n" for i, day in enumerate(days)]
+    rows[2000] = "2000;NULL;N/A;;-\r\n"
+    content = (top + "id;x;kind;day;name\r\n" + "".join(rows) + bottom).encode(encoding)
+    expected_notes, notes = [], []
+    expected = read(content, on_note=expected_notes.append)
+    for name in ("LARGE", "PIECE", "_HEAD"):
+        monkeypatch.setattr(excerpt, name, 500)
+    pd.testing.assert_frame_equal(read(content, on_note=notes.append), expected)
+    assert notes == expected_notes
+    assert expected.iloc[1].tolist() == ["0001", 1.5, "b", pd.Timestamp("1900-01-02"), "n1"]
+    assert expected.iloc[2000].isna().sum() == 4

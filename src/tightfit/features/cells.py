@@ -1,5 +1,6 @@
 """Decide what a column of text holds: numbers, dates, truth values or words."""
 
+import itertools
 import re
 import unicodedata
 from collections import Counter
@@ -11,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from tightfit.core.errors import InputError
-from tightfit.features.dates import read_dates
+from tightfit.features.dates import is_date, read_dates, read_timestamps
 
 MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "n.a", "nan", "-nan", "nat", "null", "#n/a", "#na", "<na>", "\\n"}
@@ -65,6 +66,8 @@ def key(word: str) -> str:
 
 def is_number(word: str) -> bool:
     """Say whether a cell is a number in any spelling."""
+    if word.replace(".", "", 1).isdecimal():
+        return True
     bare = _bare(word)[0]
     return bool(_FORMS["."].fullmatch(bare) or _FORMS[","].fullmatch(bare))
 
@@ -102,32 +105,61 @@ def distinct_words(column: pd.Series) -> tuple[Any, list[str]]:
 
 def as_typed(column: pd.Series, style: Style) -> pd.Series:
     """Return trimmed text, in which only empty cells and the user's codes are missing."""
-    codes, words = distinct_words(column)
-    gaps = {"", *style.na}
-    return _spread(column, codes, pd.Series([np.nan if word in gaps else word for word in words]))
+    return _trimmed(column, {"", *style.na}.__contains__, max(map(len, ["", *style.na])))
 
 
 def interpret(column: pd.Series, style: Style) -> pd.Series:
     """Return the column as numbers, dates or truth values if all of it is such, else as text."""
-    codes, words = distinct_words(column)
     gaps = MISSING | {code.lower() for code in style.na}
+    top = [word for word in distinct_words(column.iloc[:_PROBE])[1] if word.lower() not in gaps]
+    if len(top) > _PROBE / 2 and (dates := read_timestamps(column, top[0])) is not None:
+        return dates
+    is_code = all(map(str.isdecimal, top)) and any(map(is_padded, top))
+    if not is_code and any(all(map(test, top)) for test in (_may_be_number, is_date, _is_truth)):
+        codes, words = distinct_words(column)
+        known = np.array([word.lower() not in gaps for word in words] + [False])
+        places = np.where(known, np.cumsum(known) - 1, -1)[codes]
+        present = list(itertools.compress(words, known))
+        if (values := _values(present, style, column.name, places.min(initial=0) < 0)) is not None:
+            return _spread(column, places, pd.Series(values))
+        top = present
+    spared = "NA" if "NA" not in style.na and _are_region_codes(top) else None
     longest = max(map(len, gaps))
-    known = np.array([len(word) > longest or word.lower() not in gaps for word in words], bool)
-    cells = np.array(words, object)
-    present = cells[known].tolist()
-    values = _numbers(present, style, column.name) if present else np.empty(0)
-    if values is None:
-        values = read_dates(present, style.dates)
-    if values is None and len(present) <= 6 and {*map(str.lower, present)} <= {"true", "false"}:
-        values = np.array([word.lower() == "true" for word in present])
-        if not known.all() or codes.min() < 0:
-            values = values.astype(str).astype(object)
-    if values is None:
-        if "NA" not in style.na and _are_region_codes(present):
-            known |= cells == "NA"
-        values = cells[known]
-    places = np.append(np.where(known, np.cumsum(known) - 1, -1), -1)
-    return _spread(column, places[codes], pd.Series(values))
+    return _trimmed(column, lambda word: word.lower() in gaps and word != spared, longest)
+
+
+def _values(words: list[str], style: Style, name: Any, has_gaps: bool) -> Any:
+    if not words:
+        return np.empty(0)
+    if all(map(_is_truth, words)):
+        truths = np.array([word.lower() == "true" for word in words])
+        return truths.astype(str).astype(object) if has_gaps else truths
+    numbers = _numbers(words, style, name)
+    return read_dates(words, style.dates) if numbers is None else numbers
+
+
+def _trimmed(column: pd.Series, is_gap: Callable[[str], bool], longest_gap: int) -> pd.Series:
+    """Strip the words and blank the gaps, with no Python step for each of a million ids."""
+    if isinstance(column.dtype, pd.StringDtype) and len(column) > _PROBE:
+        if 2 * column.iloc[:_PROBE].nunique() > _PROBE:
+            column = column.str.strip()
+            words = column[column.str.len() <= longest_gap].unique().dropna().tolist()
+        else:
+            words = column.unique().dropna().tolist()
+        if any(word != word.strip() for word in words):
+            column = column.str.strip()
+        found = [word for word in map(str.strip, words) if is_gap(word)]
+        return column.mask(column.isin(found)) if found else column
+    codes, words = distinct_words(column)
+    return _spread(column, codes, pd.Series([np.nan if is_gap(w) else w for w in words]))
+
+
+def _may_be_number(word: str) -> bool:
+    return is_number(word) or word.lower() in _MISSING_NUMBER
+
+
+def _is_truth(word: str) -> bool:
+    return word.lower() in ("true", "false")
 
 
 def _spread(column: pd.Series, codes: Any, values: pd.Series) -> pd.Series:
@@ -153,7 +185,7 @@ def _bare(word: str) -> tuple[str, str]:
 
 def _numbers(words: list[str], style: Style, name: Any) -> Any:
     """Return the words' values, or None unless all are numbers of one form and unit."""
-    if not all(is_number(word) or word.lower() in _MISSING_NUMBER for word in words[:_PROBE]):
+    if not all(map(_may_be_number, words[:_PROBE])):
         return None
     known = np.array([word.lower() not in _MISSING_NUMBER for word in words])
     words = [word for word, is_known in zip(words, known, strict=True) if is_known]

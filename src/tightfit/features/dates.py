@@ -1,5 +1,6 @@
 """Read dates in their usual spellings, and never guess between day and month."""
 
+import contextlib
 import re
 from typing import Any
 
@@ -40,12 +41,21 @@ def read_dates(words: list[str], order: str | None) -> Any:
     """Return the words as datetimes in UTC, or None unless each is one certain date."""
     if not all(map(is_date, words[:_PROBE])):
         return None
-    if _YEAR_FIRST.fullmatch(words[0]) and min(map(len, words)) >= 8:
-        dates = _from_iso(words)  # Many times faster than respelling each word.
-        if not np.isnat(dates).any():
-            return dates
     readings = [dates for dates in _readings(words, order) if not np.isnat(dates).any()]
     return readings[0] if readings and (readings[0] == readings[-1]).all() else None
+
+
+def read_timestamps(column: pd.Series, first: str) -> pd.Series | None:
+    """Return a column in ISO 8601 as datetimes, many times faster than word by word."""
+    if not (_YEAR_FIRST.fullmatch(first) and column.dtype == "str"):
+        return None
+    if getattr(column.dtype, "storage", None) == "pyarrow":
+        with contextlib.suppress(ValueError):  # It is ten times faster, but takes no time zone.
+            return column.astype("timestamp[us][pyarrow]").astype("datetime64[us]")
+    dates = pd.Series(_from_iso(column), column.index, name=column.name, copy=False)
+    # pandas also takes a bare year, or "now".
+    is_whole = dates.count() == column.count() and column.str.len().min() >= 8
+    return dates if is_whole else None
 
 
 def is_date(word: str) -> bool:
@@ -113,7 +123,7 @@ def _iso(found: re.Match[str], order: str) -> str:
     return f"{date}T{hour:02}{parts['rest']}{'' if zone.isalpha() else zone}"
 
 
-def _from_iso(words: list[str]) -> Any:
-    cells = np.array(words, object)
+def _from_iso(words: list[str] | pd.Series) -> Any:
+    cells = pd.Series(words, copy=False)
     dates = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True, cache=False)
-    return dates.tz_localize(None).as_unit("us").to_numpy()
+    return dates.dt.tz_localize(None).dt.as_unit("us").to_numpy()

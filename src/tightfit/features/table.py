@@ -80,7 +80,8 @@ def encode(frame: pd.DataFrame, drop_first: bool = False) -> EncodedTable:
     kinds = frame.dtypes.tolist()
     stored = np.array([is_sparse(kind) for kind in kinds], bool)
     numeric = np.array([kind.kind in "fiub" for kind in kinds], bool)
-    dense_names, numbers = _numbers(frame.loc[:, numeric & ~stored], left_out)
+    dense = numeric & ~stored
+    dense_names, numbers = _numbers(frame if dense.all() else frame.loc[:, dense], left_out)
     if not frame.attrs.get("keep_codes"):
         refuse_missing_codes(dense_names, numbers)
     sparse_names, block = _sparse_numbers(frame.loc[:, stored], left_out)
@@ -105,7 +106,7 @@ def _measurable(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
 
     Text is read once more, since the word that made it text may have gone with a dropped row.
     """
-    frame, dates = frame.copy(deep=False), []
+    changed, dates = {}, []
     for name, kind in frame.dtypes.items():
         if kind.kind in "fiub" or isinstance(kind, pd.CategoricalDtype):
             continue
@@ -113,10 +114,13 @@ def _measurable(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
         if kind.kind not in "mM":
             column = cells.interpret(column, cells.Style(usual_decimal="."))
         if column.dtype.kind in "mM":
-            frame[name] = days(column)
+            changed[name] = days(column)
             dates.append(name)
         elif column.dtype.kind in "fiub":
-            frame[name] = column
+            changed[name] = column
+    if changed:  # Even a shallow copy takes a Python step for each column.
+        frame = frame.copy(deep=False)
+        frame[list(changed)] = pd.DataFrame(changed, frame.index)
     return frame, dates
 
 

@@ -1,9 +1,11 @@
 """Parse delimited text. pandas reads the plain numbers, and other columns are read cell by cell."""
 
+import functools
 import io
+import itertools
 import re
 import warnings
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any
 
@@ -12,20 +14,22 @@ import pandas as pd
 from tightfit.core.errors import InputError
 from tightfit.features import cells
 from tightfit.files import limits, records
+from tightfit.files.excerpt import PIECE, PIECES, Excerpt, NeedsWholeFile
 from tightfit.files.layout import Layout
 from tightfit.files.source import line_number
 
 _USUAL_GAPS = {"", "NA", "NaN", "nan"}
-_PIECES, _PIECE = 64, 2**16  # What is searched for codes such as 007: all of a text up to 4 MiB.
+_ROWS_FOR_THREADS = 1_000_000
+_WORD = re.compile(r"(?is)(?!(?:[-+]?(?:inf|infinity|[\d.,]+(?:e[-+]?\d+)?)|true|false)$).+")
 
 
 def parse(
-    text: str, source: str, layout: Layout, style: cells.Style, typed: Collection[int]
+    content: str | Excerpt, source: str, layout: Layout, style: cells.Style, typed: Collection[int]
 ) -> pd.DataFrame:
     """Return the columns by position. The ``typed`` ones stay text."""
-    width = len(layout.names)
-    if width * (layout.end - layout.start) > limits.MOST_CELLS and width > 1000:
-        lines = text.count("\n", layout.start, layout.end)
+    text, share = (content, 1.0) if isinstance(content, str) else (content.text, content.share)
+    if (width := len(layout.names)) > 1000:  # Short rows are padded, whatever the file's size.
+        lines = int(text.count("\n", layout.start, layout.end) / share)
         limits.refuse_above(limits.MOST_CELLS, width * lines, "cells", source)
     seen = {cell for row in layout.sample for cell in row}
     if style.usual_decimal is None:
@@ -33,31 +37,49 @@ def parse(
     mark = style.decimal or style.usual_decimal
     gaps = _USUAL_GAPS | {cell for cell in seen if cell.lower() in cells.MISSING} | set(style.na)
     odd = _odd_cells(seen - gaps, mark)
-    wordy = {j for row in layout.sample if odd & set(row) for j, c in enumerate(row) if c in odd}
-    wordy = {j for j in {*wordy, *typed, *_coded_columns(text, layout)} if j < width}
+    words = {cell for cell in odd if _WORD.fullmatch(cell)}
+    wordy = _holding(odd, layout)
+    # Naming a type slows pandas down, so only columns that it might convert are given one.
+    forced = {*typed, *_coded_columns(text, layout), *(wordy - _holding(words, layout))}
+    wordy |= (forced := {j for j in forced if j < width})
     missing = [*gaps, *style.na_numbers]
-    frame = _read(
-        text,
-        source,
-        layout,
+    read = functools.partial(_read, content, source, layout)
+    frame = read(
         decimal=mark or ".",
-        dtype={j: _storage(layout.sample, j) for j in wordy} or None,
+        dtype=dict.fromkeys(forced, str) or None,
         na_values={j: [""] if j in wordy else missing for j in range(width)} if wordy else missing,
     )
-    late = [j for j, kind in enumerate(frame.dtypes) if kind.kind not in "fi" and j not in wordy]
     columns = {j: frame[j] for j in wordy}
-    if late:  # pandas has converted parts of these, so their spelling must be read again.
-        columns |= dict(
-            _read(text, source, layout, usecols=late, dtype=object, na_values=[""]).items()
-        )
+    # pandas converts piece by piece, so a surprise far down can cost earlier cells their spelling.
+    late = [j for j, kind in enumerate(frame.dtypes) if kind.kind not in "fi" and j not in wordy]
+    late += [j for j in wordy - forced if pd.api.types.infer_dtype(columns[j]) != "string"]
+    if late:
+        columns |= dict(read(usecols=late, dtype=str, na_values=[""]).items())
     if not columns:
         return frame
-    done = {}
-    for j, column in sorted(columns.items()):
+
+    def tidy(j: int) -> pd.Series:
         reader = cells.as_typed if j in typed else cells.interpret
-        done[j] = reader(column.rename(layout.names[j]), style)
+        return reader(columns[j].rename(layout.names[j]), style)
+
+    done = dict(zip(sorted(columns), _each(tidy, sorted(columns), len(frame)), strict=True))
     parts = [frame.drop(columns=list(done)), pd.DataFrame(done, copy=False)]
     return pd.concat(parts, axis=1)[list(range(width))]
+
+
+def _each(tidy: Callable[[int], pd.Series], columns: list[int], rows: int) -> list[pd.Series]:
+    if rows < _ROWS_FOR_THREADS:
+        return [tidy(j) for j in columns]
+    from tightfit.core import threads  # It imports scikit-learn, which a small table can spare.
+
+    with threads.using(None):
+        return threads.run(tidy, columns)
+
+
+def _holding(wanted: set[str], layout: Layout) -> set[int]:
+    """Return the columns that have one of these cells in their first rows."""
+    rows = (row[: len(layout.names)] for row in layout.sample if not wanted.isdisjoint(row))
+    return {j for row in rows for j, cell in enumerate(row) if cell in wanted}
 
 
 def _usual_decimal(seen: set[str], separator: str, style: cells.Style) -> str | None:
@@ -77,17 +99,17 @@ def _odd_cells(seen: set[str], mark: str | None) -> set[str]:
     """Return the cells that pandas would not read as the number that they are."""
     point = re.escape(mark or "\0")
     plain = re.compile(rf"[-+]?(?:\d+{point}?\d*|{point}\d+)(?:[eE][-+]?\d+)?", re.ASCII)
-    return {cell for cell in seen if not plain.fullmatch(cell) or cells.is_long_code(cell)}
+    return {*itertools.filterfalse(plain.fullmatch, seen), *filter(cells.is_long_code, seen)}
 
 
 def _coded_columns(text: str, layout: Layout) -> set[int]:
-    """Return the columns with a whole number that starts with 0."""
+    """Return the columns with a whole number that starts with 0, in about 4 MiB of the text."""
     edge = re.escape(layout.separator) + r'\n" '
     code = re.compile(rf"0(?<![^{edge}]0)\d++(?![^{edge}\r])")
     found = set()
-    step = max(_PIECE, (layout.end - layout.start) // _PIECES)
-    for place in [*range(layout.start, layout.end, step), max(layout.end - _PIECE, layout.start)]:
-        stop = min(place + _PIECE + 100, layout.end)
+    step = max(PIECE, (layout.end - layout.start) // PIECES)
+    for place in [*range(layout.start, layout.end, step), max(layout.end - PIECE, layout.start)]:
+        stop = min(place + PIECE + 100, layout.end)
         while hit := code.search(text, place, stop):
             place = text.find("\n", hit.end()) + 1 or len(text)
             row = records.split(
@@ -95,12 +117,6 @@ def _coded_columns(text: str, layout: Layout) -> set[int]:
             )
             found |= {j for j, cell in enumerate(row) if cells.is_padded(cell)}
     return found
-
-
-def _storage(sample: list[list[str]], j: int) -> Any:
-    """Have pandas number the distinct words of a column where they repeat, which is faster."""
-    words = {row[j] for row in sample if j < len(row)}
-    return "category" if len(sample) > 100 and 2 * len(words) < len(sample) else object
 
 
 class _Slice(io.TextIOBase):
@@ -115,27 +131,42 @@ class _Slice(io.TextIOBase):
         return self._text[start : self._place]
 
 
-def _read(text: str, source: str, layout: Layout, **options: Any) -> pd.DataFrame:
+def _read(content: str | Excerpt, source: str, layout: Layout, **options: Any) -> pd.DataFrame:
     width = len(layout.names)
+    if isinstance(content, str):
+        first = layout.start + content.startswith("\n", layout.start)
+        options["filepath_or_buffer"] = _Slice(content, first, layout.end)
+    else:  # Given a path, pandas maps the file and parses it in threads.
+        options |= {"filepath_or_buffer": content.path, "skiprows": _lines_above(content, layout)}
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("error", pd.errors.ParserWarning)  # It warns of lost cells.
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
             return pd.read_csv(
-                _Slice(text, layout.start + text.startswith("\n", layout.start), layout.end),
                 sep=layout.separator,
                 names=range(width),
                 index_col=False,
                 keep_default_na=False,
                 skipinitialspace=True,
                 skip_blank_lines=width > 1,
+                compression=None,
                 **options,
             )
-    except (pd.errors.ParserError, pd.errors.ParserWarning, OverflowError) as error:
+    except (pd.errors.ParserError, pd.errors.ParserWarning, OverflowError, UnicodeError) as error:
+        if not isinstance(content, str):
+            raise NeedsWholeFile from None
         raise InputError(
-            f"{source} is not a table of {width} columns: {_cause(error, text, layout)} "
+            f"{source} is not a table of {width} columns: {_cause(error, content, layout)} "
             "Correct the file, or give --sep or --header-row."
         ) from None
+
+
+def _lines_above(excerpt: Excerpt, layout: Layout) -> int:
+    """Count the lines for pandas to skip. It cannot skip a footer, and it counts by records."""
+    above = excerpt.text[: layout.start + 1].split("\n")[:-1]
+    if excerpt.text[layout.end :].strip() or any(line.count('"') % 2 for line in above):
+        raise NeedsWholeFile
+    return len(above)
 
 
 def _cause(error: Exception, text: str, layout: Layout) -> str:

@@ -2,7 +2,7 @@
 
 from tightfit.core.errors import InputError
 
-MOST_BYTES = 4 * 2**30
+MOST_BYTES = 8 * 2**30
 MOST_COLUMNS = 2_000_000
 MOST_CELLS = 2_000_000_000
 MOST_SHEET_CELLS = 100_000_000

@@ -76,6 +76,11 @@ def decode(raw: bytes, source: str) -> str:
     return re.sub(r"\r(?!\n)", "\n", text) if "\r" in text else text
 
 
+def is_packed(raw: bytes) -> bool:
+    """Say whether bytes begin as an archive does."""
+    return any(re.match(magic, raw) for magic in (*_OPENERS, ZIP))
+
+
 def line_number(text: str, place: int) -> int:
     """Return the line, counted from 1, on which an offset lies."""
     return text.count("\n", 0, place) + 1

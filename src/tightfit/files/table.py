@@ -1,9 +1,10 @@
 """``read_table``: a file or a bundled example, as a frame."""
 
+import contextlib
 import io
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, Literal
 
@@ -13,6 +14,7 @@ import pandas as pd
 from tightfit.core.errors import InputError
 from tightfit.features import cells
 from tightfit.files import aligned, delimited, limits, records, svmlight, workbook
+from tightfit.files.excerpt import Excerpt, NeedsWholeFile, excerpt_of
 from tightfit.files.layout import HeaderRow, find_layout, top_of_table
 from tightfit.files.source import decode, read_bytes
 
@@ -21,6 +23,17 @@ _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " ", "\\s+"
 _SEPARATORS |= {"comma": ",", "semicolon": ";"}
 
 Typed = Sequence[str | int] | bool
+
+
+@dataclass(frozen=True)
+class _Asked:
+    source: str
+    sep: str | None
+    sheet: str | int | None
+    header_row: HeaderRow
+    typed: Typed
+    empty: str
+    style: cells.Style
 
 
 def read_table(
@@ -85,25 +98,8 @@ def read_table(
     codes = tuple(str(code).strip() for code in np.ravel(np.array(na, object)))
     style = cells.Style(decimal, None, dates, codes, on_note or (lambda note: None))
     typed = [text] if isinstance(text, str) else text
-    raw = b"" if path.startswith("example:") else read_bytes(path, source)
-    is_workbook = raw.startswith(workbook.MAGIC)
-    if sheet is not None and not is_workbook:
-        raise InputError(f"{source} is not a workbook, so it has no sheets.")
-    if path.startswith("example:"):
-        frame = _retyped(_example(path.removeprefix("example:")), style, typed)
-    elif raw.startswith(b"PAR1") and b"\0" in raw[-8:]:
-        frame = _retyped(_parquet(raw, source), style, typed)
-    else:
-        if is_workbook:
-            content, sep = workbook.to_delimited(raw, source, sheet, style.on_note), records.UNIT
-            style = replace(style, decimal=None, usual_decimal=".")  # As the rewritten numbers.
-        else:
-            content = decode(raw, source)
-        del raw
-        if sep is None and svmlight.is_svmlight(content):
-            frame = svmlight.read_svmlight(content, source)
-        else:
-            frame = _from_text(content, source, sep, header_row, style, typed, empty)
+    asked = _Asked(source, sep, sheet, header_row, typed, empty, style)
+    frame = _read(path, asked)
     if not len(frame):
         raise InputError(f"{source} needs a header and at least one row of data.")
     # A fit reads these, and a saved model applies the codes to new rows.
@@ -124,6 +120,32 @@ def _check_options(sep: Any, decimal: Any, header_row: Any, dates: Any, empty: A
     ):
         if value not in choices:
             raise InputError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")
+
+
+def _read(path: str, asked: _Asked) -> pd.DataFrame:
+    """Tell the format by the content, and read it."""
+    source, style, is_example = asked.source, asked.style, path.startswith("example:")
+    if asked.sheet is None and path != "-" and (excerpt := excerpt_of(path)):
+        notes: list[str] = []
+        with contextlib.suppress(NeedsWholeFile):
+            frame = _from_text(excerpt, replace(asked, style=replace(style, on_note=notes.append)))
+            for note in notes:
+                style.on_note(note)
+            return frame
+    raw = b"" if is_example else read_bytes(path, source)
+    if raw.startswith(workbook.MAGIC):
+        text = workbook.to_delimited(raw, source, asked.sheet, style.on_note)
+        style = replace(style, decimal=None, usual_decimal=".")  # As the rewritten numbers.
+        return _from_text(text, replace(asked, sep=records.UNIT, style=style))
+    if asked.sheet is not None:
+        raise InputError(f"{source} is not a workbook, so it has no sheets.")
+    if is_example:
+        return _retyped(_example(path.removeprefix("example:")), style, asked.typed)
+    if raw.startswith(b"PAR1") and b"\0" in raw:
+        return _retyped(_parquet(raw, source), style, asked.typed)
+    text = decode(raw, source)
+    del raw
+    return _from_text(text, asked)
 
 
 def _example(name: str) -> pd.DataFrame:
@@ -179,26 +201,24 @@ def _positions(names: list[str], typed: Typed) -> set[int]:
     return {j for j, name in places if {j, j - len(names), cells.key(name)} & wanted}
 
 
-def _from_text(
-    text: str,
-    source: str,
-    sep: str | None,
-    header_row: HeaderRow,
-    style: cells.Style,
-    typed: Typed,
-    empty: str,
-) -> pd.DataFrame:
-    if sep is None:
-        sep = records.find_separator(text, top_of_table(text, header_row, source))
+def _from_text(content: str | Excerpt, asked: _Asked) -> pd.DataFrame:
+    text = content if isinstance(content, str) else content.text
+    source, sep, header_row, empty = asked.source, asked.sep, asked.header_row, asked.empty
+    is_sparse = sep is None and svmlight.is_svmlight(text)
+    sep = sep or records.find_separator(text, top_of_table(text, header_row, source))
     sep = _SEPARATORS.get(sep.lower(), sep)
-    if sep == " ":
-        text, sep = aligned.to_delimited(text, source), records.UNIT
-    elif len(sep.encode()) > 1:
-        text, sep = text.replace(sep, records.UNIT), records.UNIT
-    layout = find_layout(text, source, sep, header_row, style)
+    if is_sparse or sep == " " or len(sep.encode()) > 1:
+        if isinstance(content, Excerpt):
+            raise NeedsWholeFile
+        if is_sparse:
+            return svmlight.read_svmlight(text, source)
+        text = aligned.to_delimited(text, source) if sep == " " else text.replace(sep, records.UNIT)
+        content, sep = text, records.UNIT
+    layout = find_layout(text, source, sep, header_row, asked.style)
     if empty != "keep":
         layout = layout.without_blank_end(text)
-    frame = delimited.parse(text, source, layout, style, _positions(layout.names, typed))
+    typed = _positions(layout.names, asked.typed)
+    frame = delimited.parse(content, source, layout, asked.style, typed)
     if empty != "keep":
         frame = _without_nameless_blanks(frame, layout.names, header_row == 0)
     taken = set(layout.names)

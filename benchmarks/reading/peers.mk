@@ -1,0 +1,1 @@
+# pandas, the only peer, is one of tightfit's own requirements.
