@@ -1,6 +1,8 @@
 """Score a given precision matrix afresh against the graphical lasso's problem."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -46,13 +48,12 @@ def certify(
     tol = checks.check_number("tol", tol, 0)
     P = checks.check_floats("precision_", model.precision_)
     checks.check_finite("precision_", P)
-    with threads.using(None):
-        walk, d = _walk(model, X, y, sample_weight), len(P)
+    stop, d = StoppingRule(tol / 100), len(P)
+    with threads.using(None), _walk(model, X, y, sample_weight, stop) as walk:
         _check_columns(model, X, len(walk.units), d)
         alpha = model.alpha_ if hasattr(model, "alpha_") else model.alpha
         problem = walk.problem(check_alpha(alpha, d, walk.penalize_diagonal))
-        best = solve(problem, StoppingRule(tol / 100))
-        entries = sparse.csr_array(P)
+        best, entries = solve(problem, stop), sparse.csr_array(P)
         objective = problem.objective(Compressed.of((entries + entries.T) / 2))
     bound = min(best.score.bound, objective)
     status = Status.OPTIMAL if relative_gap(objective, bound, d) <= tol else Status.SUBOPTIMAL
@@ -60,14 +61,17 @@ def certify(
     return Certificate(status, objective, bound, d, best.certificate.iterations, seconds, best.W)
 
 
-def _walk(model: Any, X: Any, y: Any, sample_weight: Any) -> Walk:
+@contextmanager
+def _walk(model: Any, X: Any, y: Any, sample_weight: Any, stop: StoppingRule) -> Iterator[Walk]:
     shaping = getattr(model, "standardize", False), getattr(model, "penalize_diagonal", False)
     if isinstance(model, SparseDiscriminant):
         sample = Sample.of(X, sample_weight)
         classes, codes = check_classes(y, sample.weights)
-        return Pooled.of(sample, codes, len(classes)).walk(*shaping)
+        yield Pooled.of(sample, codes, len(classes)).walk(*shaping)
+        return
     kind = getattr(model, "covariance", None)
-    return Walk.of(covariance_of(X, sample_weight, kind, model.assume_centered), *shaping)
+    with covariance_of(X, sample_weight, kind, model.assume_centered, stop) as covariance:
+        yield Walk.of(covariance, *shaping)
 
 
 def _check_columns(model: Any, X: Any, given: int, fitted: int) -> None:

@@ -1,18 +1,23 @@
 """The covariance matrix that a fit starts from: measured on rows, or given and checked."""
 
+import functools
 import math
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
-from tightfit.core import checks
-from tightfit.core.arrays import FloatArray
+from tightfit.core import checks, threads
+from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.errors import InputError
 from tightfit.core.jit import kernel
 from tightfit.core.matrix.moments import Moments, NotFiniteError, measure
 from tightfit.core.matrix.rows import Rows
+from tightfit.core.stopping import StoppingRule
 from tightfit.graphical.linear_algebra import is_definite, least_eigenpair
 
 MOST_VARIABLES = 30_000
@@ -86,18 +91,36 @@ class Sample:
             raise InputError("A covariance needs at least 2 rows, but X has 1 sample with weight.")
 
 
-def covariance_of(X: Any, sample_weight: Any, kind: Any, assume_centered: Any) -> Covariance:
-    """Measure the covariance of rows, or check X itself if ``kind`` is ``"precomputed"``."""
+@contextmanager
+def covariance_of(
+    X: Any, sample_weight: Any, kind: Any, assume_centered: Any, stop: StoppingRule
+) -> Iterator[Covariance]:
+    """Yield the covariance of rows, or X itself if ``kind`` is ``"precomputed"``.
+
+    Testing a given matrix for definiteness takes as long as a sparse solve, so it runs beside the
+    block. If it fails, it ends ``stop``'s time, and its error replaces whatever the block gave.
+    """
     centered = not checks.check_flag("assume_centered", assume_centered)
     if kind is None:
-        return Sample.of(X, sample_weight).covariance(centered)
+        yield Sample.of(X, sample_weight).covariance(centered)
+        return
     if not (isinstance(kind, str) and kind == "precomputed"):
         raise InputError("covariance must be None or 'precomputed'. Pass the matrix itself as X.")
-    return _given_covariance(X, sample_weight)
+    covariance = _given_covariance(X, sample_weight)
+    if threads.available() == 1 or len(covariance.matrix) < 250:
+        _refuse_indefinite(covariance, stop)
+        yield covariance
+        return
+    with ThreadPoolExecutor(1) as beside:  # In the pool, the solve would lose its own threads.
+        test = beside.submit(_refuse_indefinite, covariance, stop)
+        try:
+            yield covariance
+        finally:
+            test.result()
 
 
 def _given_covariance(X: Any, sample_weight: Any) -> Covariance:
-    """Check that a user's matrix is square, symmetric and positive semidefinite."""
+    """Check that a user's matrix is square and symmetric."""
     if sample_weight is not None:
         raise InputError("sample_weight has no meaning with covariance='precomputed'.")
     names, X = checks.column_names(X), checks.check_matrix(X)
@@ -115,8 +138,10 @@ def _given_covariance(X: Any, sample_weight: Any) -> Covariance:
         )
     given = np.ascontiguousarray(X.T if X.flags.f_contiguous else X).view()
     given.flags.writeable = False  # Writable and read-only input then share one compilation.
-    matrix = np.empty(X.shape)
-    if not _symmetric_part(given, np.sqrt(_ROUNDING * variances), matrix):
+    matrix, broken = np.empty(X.shape), np.empty(len(X), np.intp)
+    task = functools.partial(_symmetric_part, given, np.sqrt(_ROUNDING * variances), matrix, broken)
+    threads.run_ranges(task, len(X), 2 * X.size)
+    if broken.any():
         checks.check_finite("The covariance", X, names)
         excess = np.abs(X - X.T) - _ROUNDING * np.outer(variances**0.5, variances**0.5)
         j, k = sorted(np.unravel_index(excess.argmax(), X.shape))
@@ -124,16 +149,15 @@ def _given_covariance(X: Any, sample_weight: Any) -> Covariance:
             f"The covariance is not symmetric: between {labels[j]} and {labels[k]} it has "
             f"{X[j, k]:.9g} on one side and {X[k, j]:.9g} on the other."
         )
-    covariance = Covariance(matrix, np.zeros(len(matrix)), labels)
-    _refuse_indefinite(covariance)
-    return covariance
+    return Covariance(matrix, np.zeros(len(matrix)), labels)
 
 
-def _refuse_indefinite(covariance: Covariance) -> None:
+def _refuse_indefinite(covariance: Covariance, stop: StoppingRule) -> None:
     """Refuse a matrix with an eigenvalue that is negative by more than rounding."""
     S = covariance.matrix
     variances = np.where(S.diagonal() > 0, S.diagonal(), 1.0)
     if not is_definite(S, _ROUNDING * math.sqrt(len(S)) * variances):
+        stop.deadline = -math.inf
         least, direction = least_eigenpair(S, variances)
         raise InputError(
             f"The covariance is indefinite, not positive semidefinite: a combination of "
@@ -165,16 +189,19 @@ def _labels(names: list[str] | None, d: int) -> list[str]:
 
 
 @kernel
-def _symmetric_part(X: FloatArray, roots: FloatArray, out: FloatArray) -> bool:
-    """Set ``out`` to ``(X + X') / 2``. Say whether X is symmetric to within ``roots roots'``."""
-    d, broken = len(X), 0
-    for top in range(0, d, _TILE):
+def _symmetric_part(
+    X: FloatArray, roots: FloatArray, out: FloatArray, broken: IndexArray, start: int, stop: int
+) -> None:
+    """Set rows of ``(X + X') / 2``, and count their asymmetries beyond ``roots roots'``."""
+    d = len(X)
+    for top in range(start, stop, _TILE):
+        end = min(top + _TILE, stop)
         for i in range(d):
-            for j in range(np.uintp(top), np.uintp(min(top + _TILE, d))):
+            for j in range(np.uintp(top), np.uintp(end)):
                 out[j, i] = X[i, j]
-        for j in range(top, min(top + _TILE, d)):
-            row, mirrored = X[j], out[j]
+        for j in range(top, end):
+            row, mirrored, count = X[j], out[j], 0
             for i in range(d):
-                broken += not abs(row[i] - mirrored[i]) <= roots[i] * roots[j]
+                count += not abs(row[i] - mirrored[i]) <= roots[i] * roots[j]
                 mirrored[i] = (row[i] + mirrored[i]) / 2
-    return broken == 0
+            broken[j] = count

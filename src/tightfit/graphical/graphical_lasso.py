@@ -101,12 +101,11 @@ class GraphicalLasso(GaussianNetwork):
         """Fit to rows, or to a covariance matrix. ``y`` is ignored."""
         stop = StoppingRule(self.tol, self.max_iter, self.time_limit)
         checks.check_choice("mode", self.mode, ("cd", "lars"))
-        with threads.using(self.n_jobs):
-            covariance = covariance_of(X, sample_weight, self.covariance, self.assume_centered)
+        given = X, sample_weight, self.covariance, self.assume_centered
+        with threads.using(self.n_jobs), covariance_of(*given, stop) as covariance:
             walk = Walk.of(covariance, self.standardize, self.penalize_diagonal)
-            d = len(walk.units)
-            problem = walk.problem(check_alpha(self.alpha, d, self.penalize_diagonal))
-            with progress("Graphical lasso", d, bool(self.verbose)) as advance:
+            problem = walk.problem(check_alpha(self.alpha, len(walk.units), self.penalize_diagonal))
+            with progress("Graphical lasso", len(walk.units), bool(self.verbose)) as advance:
                 solution = solve(problem, stop, advance=advance)
         self._store(X, solution)
         self.location_ = covariance.location

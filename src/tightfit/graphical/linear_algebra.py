@@ -102,9 +102,9 @@ def _eliminate(matrix: Compressed, dense: FloatArray, fewest: int) -> tuple[floa
             for a in range(count):
                 other, share, new = dense[neighbours[a]], row[neighbours[a]] / row[j], -1
                 for b in range(count):
-                    i = np.uintp(neighbours[b])
-                    new += other[i] == 0
-                    other[i] -= share * row[i]
+                    k = np.uintp(neighbours[b])
+                    new += other[k] == 0
+                    other[k] -= share * row[k]
                 degrees[neighbours[a]] = min(degrees[neighbours[a]] + new, d)
         most += 1 + most // 8
     if left < d:

@@ -118,13 +118,13 @@ def graphical_lasso_path(
     stop = StoppingRule(tol, max_iter, time_limit)
     if checks.check_number("eps", eps, 0, 1) in (0, 1):
         raise InputError(f"eps must lie between 0 and 1, not {eps!r}.")
-    with threads.using(n_jobs):
-        measured = covariance_of(X, sample_weight, covariance, assume_centered)
+    given = X, sample_weight, covariance, assume_centered
+    with threads.using(n_jobs), covariance_of(*given, stop) as measured:
         walk = Walk.of(measured, standardize, penalize_diagonal)
         grid = Grid.of(alphas, walk, eps)
         values = grid.alphas if grid.connected is None else grid.alphas[:alphas]
         with progress("Path", len(values) * len(walk.units), bool(verbose)) as advance:
-            steps = [step_of(walk.step(alpha, stop, advance)) for alpha in values.tolist()]
+            steps = list(map(step_of, walk.along(values, stop, advance)))
     path = GraphPath.of(values, steps, checks.column_names(X))
     stop.warn_if_stopped(path.certificates)
     return path

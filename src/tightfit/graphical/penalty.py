@@ -30,7 +30,8 @@ class Penalty(NamedTuple):
 
     def restricted(self, members: IndexArray) -> "Penalty":
         """Return the penalty among some of the variables."""
-        levels = self.levels[np.ix_(members if len(self.levels) > 1 else [0], members)]
+        rows = members if len(self.levels) > 1 else np.zeros(1, np.intp)
+        levels = self.levels[np.ix_(rows, members)]
         return Penalty(levels, self.units[members], self.diagonal[members])
 
     def at(self, rows: IndexArray, columns: IndexArray) -> FloatArray:

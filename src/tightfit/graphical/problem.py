@@ -6,6 +6,8 @@ The primal is ``tr(SP) - log det P + sum(cost * |P|)``. Any positive definite W 
 
 import functools
 import math
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -70,19 +72,15 @@ class Problem:
                 return -math.inf
             return _log_det_of_product(P, W) if by_series else log_det(W.copy())
 
-        def of_primal() -> tuple[float, ...]:
-            return sparse_log_det(P), *self._linear_terms(P)
-
-        both = threads.run(lambda task: task(), [of_primal, of_dual], serial=d < 150)
-        (primal, trace, paid, rounding), dual = both  # type: ignore[misc]
+        trace, paid, rounding = self._linear_terms(P)
+        tasks: list[Callable[[], float]] = [functools.partial(sparse_log_det, P), of_dual]
+        primal, dual = threads.run(operator.call, tasks, serial=d < 150)
         objective = trace + paid - primal
-        if by_series and math.isfinite(primal):
-            dual -= primal
-        if by_series and math.isfinite(primal) and objective - dual - d > 4 * wanted:
-            by_series = False
-            dual = of_dual()
-        elif by_series and not math.isfinite(primal):
-            dual = -math.inf
+        if by_series:
+            dual = dual - primal if math.isfinite(primal) else -math.inf
+            if 4 * wanted < objective - dual - d and math.isfinite(primal):
+                by_series = False
+                dual = of_dual()
         rounding += EPSILON * float(np.abs(np.log(self.variances)).sum())
         return Score(objective, min(dual + d - rounding, objective), trace - primal, primal)
 

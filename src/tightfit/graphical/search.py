@@ -1,7 +1,7 @@
 """Choose alpha: the whole data and every fold go down the grid together, one step at a time."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -19,6 +19,7 @@ from tightfit.graphical.path import Step, step_of
 from tightfit.graphical.solver.components import Solution
 from tightfit.graphical.walk import Walk
 
+_Judged = tuple[Solution, list[float], list[Certificate]]
 _FOLD_MEMORY = 2e8  # Bytes. Beyond this a fold is measured anew for each alpha, and starts cold.
 
 
@@ -53,32 +54,22 @@ def search(
 
     ``size`` is the scale of the loss.
     """
-    folds = [] if callable(judge) else judge
-    kept: dict[int, Trial] = {}
-    keep = 3 * len(folds) * walk.covariance.matrix.nbytes <= _FOLD_MEMORY
-
-    def attempt(task: tuple[int, float]) -> Any:
-        fold, alpha = task
-        if fold < 0:
-            return walk.step(alpha, stop)
-        trial = kept.get(fold) or folds[fold]()
-        if keep:
-            kept[fold] = trial
-        solution = trial.walk.step(alpha, stop)
-        return trial.loss(solution), solution.certificate
-
+    judged: Iterator[_Judged]
+    if callable(judge):
+        judged = ((each, [judge(each)], []) for each in walk.along(grid.alphas, stop))
+    else:
+        judged = _with_folds(grid, walk, judge, stop)
     steps: list[Step] = []
     certificates: list[Certificate] = []
     losses, means, late = [], [], False
     with progress("Choosing alpha", len(grid.alphas), verbose) as advance:
-        for alpha in grid.alphas.tolist():
-            solution, *held = threads.run(attempt, [(k, alpha) for k in range(-1, len(folds))])
+        for solution, loss, of_folds in judged:
             if late := bool(steps) and stop.out_of_time():
                 break  # An unfinished step cannot be compared with the others.
             steps.append(step_of(solution))
-            certificates += [solution.certificate, *(each for _, each in held)]
-            losses.append([judge(solution)] if callable(judge) else [loss for loss, _ in held])
-            means.append(float(np.mean(losses[-1])))
+            certificates += [solution.certificate, *of_folds]
+            losses.append(loss)
+            means.append(float(np.mean(loss)))
             if (best := int(np.argmin(means))) == len(means) - 1:
                 chosen = replace(solution, W=solution.W.copy())
             advance(1)
@@ -93,6 +84,29 @@ def search(
     elif not grid.is_settled(means, size):
         _warn_at_edge(found)
     return found
+
+
+def _with_folds(
+    grid: Grid, walk: Walk, folds: Sequence[Callable[[], Trial]], stop: StoppingRule
+) -> Iterator[_Judged]:
+    """Yield each alpha's solution on the whole data, and the folds' losses and certificates."""
+    kept: dict[int, Trial] = {}
+    keep = 3 * len(folds) * walk.covariance.matrix.nbytes <= _FOLD_MEMORY
+
+    def attempt(task: tuple[int, float]) -> Any:
+        fold, alpha = task
+        if fold < 0:
+            return walk.step(alpha, stop)
+        trial = kept.get(fold) or folds[fold]()
+        if keep:
+            kept[fold] = trial
+        solution = trial.walk.step(alpha, stop)
+        return trial.loss(solution), solution.certificate
+
+    for alpha in grid.alphas.tolist():
+        tasks = [(fold, alpha) for fold in range(-1, len(folds))]
+        solution, *held = threads.run(attempt, tasks, serial=len(walk.units) < 40)
+        yield solution, [loss for loss, _ in held], [certificate for _, certificate in held]
 
 
 def _warn_at_edge(found: Found) -> None:

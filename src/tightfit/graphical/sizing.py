@@ -13,9 +13,9 @@ _LEAST_ALPHA = 1e-3
 
 def alpha_for_edges(correlations: Any, wanted: int, time_limit: float | None = None) -> float:
     """Return the alpha, to three digits, whose graph came nearest to ``wanted`` edges."""
-    stop, counts = StoppingRule(time_limit=time_limit), {}
-    with threads.using(None):
-        walk = Walk.of(covariance_of(correlations, None, "precomputed", False), False, False)
+    stop = StoppingRule(time_limit=time_limit)
+    with threads.using(None), covariance_of(correlations, None, "precomputed", False, stop) as S:
+        walk, counts = Walk.of(S, False, False), {}
         too_many, too_few, alpha = 0.0, 1.0, 0.7
         while alpha not in counts and alpha >= _LEAST_ALPHA:
             counts[alpha] = (len(walk.step(alpha, stop).precision.values) - len(walk.units)) // 2

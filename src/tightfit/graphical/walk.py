@@ -1,12 +1,15 @@
 """Solve for one alpha after another, each from the answer before."""
 
+import functools
 import math
-from dataclasses import dataclass, field
+import operator
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from tightfit.core import checks
+from tightfit.core import checks, threads
 from tightfit.core.arrays import FloatArray
 from tightfit.core.progress import Advance, ignore
 from tightfit.core.stopping import StoppingRule
@@ -16,6 +19,7 @@ from tightfit.graphical.problem import Problem
 from tightfit.graphical.solver.components import Solution, refuse_constants, solve
 from tightfit.graphical.solver.start import Warm
 
+_SIDE_BY_SIDE = range(100, 8000)  # Variables. Fewer gain no time, and more need the memory.
 _LONGEST_STEP = 0.1  # After a larger fall in alpha, the earlier graph says little of the next.
 
 
@@ -60,6 +64,19 @@ class Walk:
         if alpha > 0 and math.isfinite(solution.score.bound):
             self._last = alpha, solution
         return solution
+
+    def along(
+        self, alphas: FloatArray, stop: StoppingRule, advance: Advance = ignore
+    ) -> Iterator[Solution]:
+        """Yield each alpha's solution. Its W is valid until the next is asked for.
+
+        A sweep keeps one core busy, so two walks take the alphas in turn, side by side.
+        """
+        walks = [self, replace(self)] if len(self.units) in _SIDE_BY_SIDE else [self]
+        for first in range(0, len(alphas), len(walks)):
+            pairs = zip(walks, alphas[first : first + len(walks)].tolist(), strict=False)
+            steps = [functools.partial(walk.step, alpha, stop, advance) for walk, alpha in pairs]
+            yield from threads.run(operator.call, steps)
 
     def _warm(self, alpha: float) -> Warm | None:
         if self._last is None:

@@ -10,7 +10,7 @@ from tightfit.core.stopping import StoppingRule
 from tightfit.graphical.linear_algebra import Compressed
 from tightfit.graphical.problem import Problem
 from tightfit.graphical.solver.column import make_room
-from tightfit.graphical.solver.sweep import CRAMPED, INDEFINITE, Dual, sweep
+from tightfit.graphical.solver.sweep import CRAMPED, INDEFINITE, Dual, make_work, sweep
 
 
 class Ascent:
@@ -25,6 +25,7 @@ class Ascent:
         scale, hard = W.diagonal() ** -0.5, np.zeros(d, bool)
         self.dual = Dual(W, scale, np.sqrt(diagonal), hard, np.zeros(d))
         self._columns = _empty(d, 0) if columns is None else columns
+        self._work = make_work(d)
         self._lasso = make_room(min(d, 32 + 2 * int(np.diff(self._columns.starts).max())))
 
     def sweep(self, accuracy: float, overshoot: float, stop: StoppingRule) -> float:
@@ -36,12 +37,12 @@ class Ascent:
         old, j = self._columns, 0
         new = _empty(d, min(d * d, 2 * int(old.starts[-1]) + 32 * d) + d)
         while j < d:
-            j, reason = sweep(S, penalty, self.dual, old, new, self._lasso, accuracy, overshoot, j)
+            room = self._lasso, self._work
+            j, reason = sweep(S, penalty, self.dual, old, new, *room, accuracy, overshoot, j)
             if reason == INDEFINITE:
                 return math.inf
             if reason == CRAMPED and new.starts[j] + d > len(new.values):
-                indices, values = (np.concatenate([part, part]) for part in new[1:])
-                new = Compressed(new.starts, indices, values)
+                new = Compressed(new.starts, np.tile(new.indices, 2), np.tile(new.values, 2))
             elif reason == CRAMPED:
                 self._lasso = make_room(min(d, 3 * len(self._lasso.coef) // 2))
             if j < d and stop.out_of_time():

@@ -52,9 +52,9 @@ def descend(lasso: Lasso, size: int, most_passes: int) -> int:
     for passes in range(1, most_passes + 1):
         for a in range(size):
             state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-            b = ((state >> np.uint64(32)) * np.uint64(a + 1)) >> np.uint64(32)
-            order[a] = order[b]
-            order[b] = a
+            other = ((state >> np.uint64(32)) * np.uint64(a + 1)) >> np.uint64(32)
+            order[a] = order[other]
+            order[other] = a
         settled = True
         for place in range(size):
             a = order[place]

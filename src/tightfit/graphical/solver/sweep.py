@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tightfit.core.arrays import BoolArray, FloatArray, IndexArray
+from tightfit.core.arrays import AnyArray, BoolArray, FloatArray, IndexArray
 from tightfit.core.jit import integer, kernel, subroutine
-from tightfit.core.lanes import LANES
+from tightfit.core.lanes import LANES, prefetch
 from tightfit.graphical.linear_algebra import Compressed, combine
 from tightfit.graphical.penalty import Penalty, levels_of
 from tightfit.graphical.solver.column import Lasso, descend, pivot
@@ -37,15 +37,28 @@ class Dual(NamedTuple):
     """The squared length of the column's last move."""
 
 
-class _Work(NamedTuple):
+class Work(NamedTuple):
+    """Room for the visit to one column."""
+
     members: IndexArray
     applied: FloatArray
     """The members' b, as far as ``column`` reflects it."""
     column: FloatArray
-    excess: FloatArray
+    broken: AnyArray
+    """One byte for each variable, which says that the column breaks its limit."""
+    broken_words: AnyArray
     near: IndexArray
+    excess: FloatArray
     moved: IndexArray
     moves: FloatArray
+
+
+def make_work(d: int) -> Work:
+    """Return room for d variables."""
+    members, near, moved = np.empty((3, d + LANES), np.intp)
+    applied, column, excess, moves = np.empty((4, d))
+    words = np.zeros(-(-d // 8), np.uint64)
+    return Work(members, applied, column, words.view(np.uint8), words, near, excess, moved, moves)
 
 
 @kernel
@@ -56,6 +69,7 @@ def sweep(
     old: Compressed,
     new: Compressed,
     lasso: Lasso,
+    work: Work,
     accuracy: float,
     overshoot: float,
     first: int,
@@ -66,20 +80,56 @@ def sweep(
     ``accuracy`` is the length, in units of sharpness, of the error that a column may keep. Each
     move is longer by the share ``overshoot``, as in successive over-relaxation.
     """
-    d, W = len(S), dual.W
-    places, numbers = np.empty((3, d), np.intp), np.empty((4, d))
-    work = _Work(places[0], numbers[0], numbers[1], numbers[2], places[1], places[2], numbers[3])
-    spent, reason, j, fresh = 0.0, PAUSED, first, first
+    # One function holds this loop: Numba would count a reference to every array on each call.
+    d, W, scale, sharpness = len(S), dual.W, dual.scale, dual.sharpness
+    members, column, coef, applied = work.members, work.column, lasso.coef, work.applied
+    starts, indices, values = old
+    hard, listed = dual.hard, work.near
+    spent, reason, j = 0.0, PAUSED, first
+    fresh = first  # The rows from here to j are newer than their columns.
     while j < d and spent < _SLICE:
-        if new.starts[j] + d > len(new.values):
+        size, known, near = starts[j + 1] - starts[j], integer(0), integer(0)
+        if new.starts[j] + d > len(new.values) or size >= len(coef):
             reason = CRAMPED
             break
-        reason, cost = _update(
-            S, penalty, dual, old, new, lasso, work, accuracy, overshoot, fresh, j
-        )
+        for a in range(size):
+            members[a] = indices[starts[j] + a]
+            coef[a] = values[starts[j] + a] / scale[members[a]]
+        for i in range(d):
+            column[i] = 0.0
+        while True:
+            slack = accuracy / (sharpness[j] * math.sqrt(size + 4.0))
+            _gather(dual, lasso, members, known, size, fresh, j)
+            _admit(S, penalty, dual, lasso, work, known, size, slack, j)
+            passes = 8 + size // 4
+            if not hard[j]:
+                used = descend(lasso, size, passes)
+                hard[j], passes = used > passes, used
+            if hard[j] and not pivot(lasso, size):
+                reason = INDEFINITE
+                break
+            combine(W, work.moved, work.moves, _list_moves(scale, coef, work, size), column)
+            spent += (size + 4) * (d + passes * size)
+            near, worst = _price(S, penalty, dual, work, size, j)
+            if worst <= slack:
+                break
+            if size + near >= len(coef):
+                reason = CRAMPED
+                break
+            for a in range(near):
+                members[size + a], coef[size + a] = listed[a], 0.0
+            known, size = size, size + near
         if reason != PAUSED:
             break
-        spent += cost
+        rest = W[j, j]
+        for a in range(size):
+            rest -= applied[a] * column[members[a]]
+        if not rest > 0:
+            reason = INDEFINITE
+            break
+        sharpness[j] = 1 / math.sqrt(rest)
+        _write(S, penalty, dual, work, size, overshoot, fresh, j)
+        _remember(lasso, work, size, near, new, j)
         j += 1
         if j - fresh == _STRIP:
             _mirror(W, fresh, j)
@@ -89,68 +139,35 @@ def sweep(
 
 
 @subroutine
-def _update(
-    S: FloatArray,
-    penalty: Penalty,
-    dual: Dual,
-    old: Compressed,
-    new: Compressed,
-    lasso: Lasso,
-    work: _Work,
-    accuracy: float,
-    overshoot: float,
-    fresh: int,
-    j: int,
-) -> tuple[int, float]:
-    """Replace row j of W. Rows ``fresh`` to j are newer than their columns."""
-    d, W, scale, sharpness = len(S), dual.W, dual.scale, dual.sharpness
-    members, column, coef = work.members, work.column, lasso.coef
-    size, known, cost = old.starts[j + 1] - old.starts[j], integer(0), 0.0
-    if size >= len(coef):
-        return CRAMPED, cost
-    for a in range(size):
-        members[a] = old.indices[old.starts[j] + a]
-        coef[a] = old.values[old.starts[j] + a] / scale[members[a]]
-    for i in range(d):
-        column[i] = 0.0
-    while True:
-        slack = accuracy / (sharpness[j] * math.sqrt(size + 4.0))
-        _admit(S, penalty, dual, lasso, work, known, size, slack, fresh, j)
-        passes = 8 + size // 4
-        if not dual.hard[j]:
-            used = descend(lasso, size, passes)
-            dual.hard[j], passes = used > passes, used
-        if dual.hard[j] and not pivot(lasso, size):
-            return INDEFINITE, cost
-        _apply(dual, coef, work, size)
-        cost += (size + 4) * (d + passes * size)
-        near, entering = _price(S, penalty, dual, work, size, slack, j)
-        if entering == 0:
-            break
-        if size + entering >= len(coef):
-            return CRAMPED, cost
-        for a in range(entering):
-            members[size + a], coef[size + a] = work.near[a], 0.0
-        known, size = size, size + entering
-
-    rest = W[j, j]
-    for a in range(size):
-        rest -= work.applied[a] * column[members[a]]
-    if not rest > 0:
-        return INDEFINITE, cost
-    sharpness[j] = 1 / math.sqrt(rest)
-    _write(S, penalty, dual, work, size, overshoot, fresh, j)
-
+def _remember(lasso: Lasso, work: Work, size: int, near: int, new: Compressed, j: int) -> None:
+    """Store column j's regression, and the variables that are likely to enter it next time."""
     end = new.starts[j]
     for a in range(size):
-        if coef[a] != 0 or abs(lasso.residual[a]) > 0.9 * lasso.limit[a]:
-            new.indices[end], new.values[end] = members[a], work.applied[a]
+        if lasso.coef[a] != 0 or abs(lasso.residual[a]) > 0.9 * lasso.limit[a]:
+            new.indices[end], new.values[end] = work.members[a], work.applied[a]
             end += 1
     for a in range(near):
         new.indices[end], new.values[end] = work.near[a], 0.0
         end += 1
     new.starts[j + 1] = end
-    return PAUSED, cost
+
+
+@subroutine
+def _gather(
+    dual: Dual, lasso: Lasso, members: IndexArray, known: int, size: int, fresh: int, j: int
+) -> None:
+    """Extend the Gram matrix from ``known`` members to ``size``, scaled to a unit diagonal."""
+    W, gram, scales = dual.W, lasso.gram, lasso.vectors
+    for a in range(known):
+        scales[0, a] = dual.scale[members[a]]
+    for a in range(np.uintp(known), np.uintp(size)):
+        i = np.uintp(members[a])
+        own = dual.scale[i]
+        for k in range(np.uintp(fresh), np.uintp(j)):
+            W[i, k] = W[k, i]
+        for b in range(a):
+            gram[a, b] = gram[b, a] = W[i, np.uintp(members[b])] * (own * scales[0, b])
+        gram[a, a], scales[0, a] = 1.0, own
 
 
 @subroutine
@@ -159,88 +176,85 @@ def _admit(
     penalty: Penalty,
     dual: Dual,
     lasso: Lasso,
-    work: _Work,
+    work: Work,
     known: int,
     size: int,
     slack: float,
-    fresh: int,
     j: int,
 ) -> None:
-    """Extend column j's lasso from ``known`` members to ``size``, scaled to a unit diagonal."""
-    W, gram, members, scales = dual.W, lasso.gram, work.members, lasso.vectors[0]
-    levels = levels_of(penalty, j)
+    """Give the members from ``known`` on their limits and residuals, and all their slack."""
+    members, own = work.members, min(j, len(penalty.levels) - 1)
     for a in range(size):
-        i = members[a]
-        scales[a] = dual.scale[i]
-        lasso.slack[a] = slack * scales[a] / dual.sharpness[i]
+        lasso.slack[a] = slack * dual.scale[members[a]] / dual.sharpness[members[a]]
     for a in range(known, size):
-        i, own = members[a], scales[a]
-        row, out = W[i], gram[a]
-        for k in range(np.uintp(fresh), np.uintp(j)):
-            row[k] = W[k, np.uintp(i)]
+        i, fitted = members[a], 0.0
         for b in range(size):
-            out[b] = row[np.uintp(members[b])]
-        fitted = 0.0
-        for b in range(size):
-            out[b] *= own * scales[b]
-            fitted += out[b] * lasso.coef[b]
-        for b in range(known):
-            gram[b, a] = out[b]
-        lasso.limit[a] = levels[i] * penalty.units[i] * penalty.units[j] * own
-        lasso.residual[a] = S[j, i] * own - fitted
+            fitted += lasso.gram[a, b] * lasso.coef[b]
+        lasso.limit[a] = (
+            penalty.levels[own, i] * penalty.units[i] * penalty.units[j] * dual.scale[i]
+        )
+        lasso.residual[a] = S[j, i] * dual.scale[i] - fitted
         work.applied[a] = 0.0
-    for a in range(size, size + -size % LANES):  # Whole lanes are updated, so keep the rest tame.
+    for a in range(size, (size + LANES - 1) & -LANES):  # The last lanes must stay finite.
         lasso.residual[a] = 0.0
 
 
 @subroutine
-def _apply(dual: Dual, coef: FloatArray, work: _Work, size: int) -> None:
-    """Bring ``column = W b`` up to date with the members that have moved."""
+def _list_moves(scale: FloatArray, coef: FloatArray, work: Work, size: int) -> int:
+    """List the members that have moved since ``column = W b`` held, and return their number."""
     moved, moves, count = work.moved, work.moves, integer(0)
     for a in range(size):
-        value = coef[a] * dual.scale[work.members[a]]
+        value = coef[a] * scale[work.members[a]]
         moved[count], moves[count] = work.members[a], value - work.applied[a]
         count += value != work.applied[a]
         work.applied[a] = value
-    combine(dual.W, moved, moves, count, work.column)
+    return count
 
 
 @subroutine
 def _price(
-    S: FloatArray, penalty: Penalty, dual: Dual, work: _Work, size: int, slack: float, j: int
-) -> tuple[int, int]:
+    S: FloatArray, penalty: Penalty, dual: Dual, work: Work, size: int, j: int
+) -> tuple[int, float]:
     """List in ``work.near`` the variables outside the working set whose limit the column breaks.
 
-    Return how many are listed, and how many of them must enter: none if all are within the slack.
+    Return how many are listed, and the largest excess.
     """
-    column, excess, near, sharpness = work.column, work.excess, work.near, dual.sharpness
-    target, levels, units, unit = S[j], levels_of(penalty, j), penalty.units, penalty.units[j]
+    column, excess, near, broken = work.column, work.excess, work.near, work.broken
+    levels, units, unit = penalty.levels, penalty.units, penalty.units[j]
+    own = min(j, len(levels) - 1)
     for i in range(len(column)):
-        excess[i] = (abs(column[i] - target[i]) - levels[i] * units[i] * unit) * sharpness[i]
-    excess[j] = 0.0
+        broken[i] = abs(column[i] - S[j, i]) > levels[own, i] * units[i] * unit
+    broken[j] = 0
     for a in range(size):
-        excess[work.members[a]] = 0.0
-    count, worst = 0, 0.0
-    for i in range(len(column)):
-        if excess[i] > 0:
-            near[count], worst = i, max(worst, excess[i])
-            count += 1
+        broken[work.members[a]] = 0
+    count, worst = integer(0), 0.0
+    for word in range(len(work.broken_words)):  # Most words of eight bytes are zero.
+        if work.broken_words[word]:
+            for i in range(8 * word, 8 * word + 8):
+                near[np.uintp(count)] = i
+                count += integer(broken[np.uintp(i)])
+    for a in range(count):
+        i = near[a]
+        excess[a] = (abs(column[i] - S[j, i]) - levels[own, i] * units[i] * unit) * dual.sharpness[
+            i
+        ]
+        worst = max(worst, excess[a])
     most = 8 + size
     if count > most:  # Keep about that many of the worst, by bisection on the excess.
         low, high = 0.0, worst
         for _ in range(12):
             middle, above = (low + high) / 2, 0
-            for i in range(len(column)):
-                above += excess[i] > middle
+            for a in range(count):
+                above += excess[a] > middle
             low, high = (middle, high) if 2 * above > most else (low, middle)
             if most < 2 * above <= 2 * most:
                 break
-        kept = 0
+        kept = integer(0)
         for a in range(count):
             near[kept] = near[a]
-            kept += excess[near[a]] > low
+            kept += excess[a] > low
         count = kept
-    return count, count if worst > slack else 0
+    return count, worst
 
 
 @subroutine
@@ -248,7 +262,7 @@ def _write(
     S: FloatArray,
     penalty: Penalty,
     dual: Dual,
-    work: _Work,
+    work: Work,
     size: int,
     overshoot: float,
     fresh: int,
@@ -282,5 +296,7 @@ def _write(
 def _mirror(W: FloatArray, start: int, stop: int) -> None:
     """Copy some rows to their columns."""
     for i in range(len(W)):
+        for k in range(start, stop + LANES - 1, LANES):
+            prefetch(W, (i + 12, k))
         for k in range(np.uintp(start), np.uintp(stop)):
             W[i, k] = W[k, i]
