@@ -7,7 +7,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.model_selection import StratifiedKFold
 
 import graphical_reference as ref
-from tightfit import InputError, SeparationError, SparseDiscriminant
+from tightfit import InputError, SparseDiscriminant
 
 
 def classes(rows, columns, count=2, shift=1.5):
@@ -80,9 +80,8 @@ def test_a_fold_may_lack_a_class():
 def test_a_column_that_only_repeats_the_class_is_named():
     X, y = classes(20, 4)
     frame = pd.DataFrame(X, columns=list("abcd")).assign(leak=y * 0.3)
-    with pytest.raises(SeparationError, match="'leak'"):
-        SparseDiscriminant().fit(frame, y)
-    assert SparseDiscriminant(penalize_diagonal=True).fit(frame, y).score(frame, y) == 1
+    with pytest.warns(UserWarning, match="'leak'"):
+        assert SparseDiscriminant().fit(frame, y).score(frame, y) == 1
 
 
 @pytest.mark.parametrize("options", [{"priors": [1]}, {"priors": [1, -1]}, {"alpha": "best"}])

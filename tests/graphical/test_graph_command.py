@@ -10,12 +10,14 @@ import pytest
 from click.testing import CliRunner
 from matplotlib.figure import Figure
 from scipy.spatial.transform import Rotation
+from sklearn.datasets import dump_svmlight_file
 
 import graphical_reference as ref
 from reference import data_file
 from tightfit import GraphicalLasso, GraphicalLassoCV, SparseDiscriminant, read_table
 from tightfit.cli.main import main
 from tightfit.features.protein import Structure
+from tightfit.features.residue_graph import residue_graph
 from tightfit.files.structure import read_structure
 
 NAMES = ["=1+1", 'a<&"b', "$\\bad$", "c\x1b[2J"]
@@ -90,11 +92,19 @@ def test_a_covariance_file_gives_the_graph_of_its_rows():
     assert given["objective"] == pytest.approx(measured["objective"])
 
 
+def test_a_sparse_file_gives_the_graph_of_its_dense_twin():
+    X = np.round(4 * ref.chain(40, 5)).clip(0)
+    dump_svmlight_file(X, np.zeros(40), "rows.svm", zero_based=False)
+    pd.DataFrame(X, columns=list("abcde")).to_csv("rows.csv", index=False)
+    thin, full = (as_json("graph", name)["certificate"] for name in ("rows.svm", "rows.csv"))
+    assert thin["objective"] == pytest.approx(full["objective"])
+
+
 def test_gaps_text_and_constant_columns_are_counted():
     frame = pd.DataFrame(ref.chain(30, 3), columns=list("abc")).assign(site="x", dose=1)
     frame.loc[4, "a"] = np.nan
     notes = run("graph", "-", input=frame.to_csv(index=False)).stderr
-    for part in "1 missing number", "text: site", "constant: dose":
+    for part in "1 missing number", "not numeric: site", "constant: dose":
         assert part in notes
     assert as_json("graph", "-", "--alpha", 0, input=frame.to_csv(index=False))["rows_used"] == 29
 
@@ -159,6 +169,14 @@ def test_superposing_removes_rigid_motion_but_never_mirrors():
     np.testing.assert_allclose(moved.T @ moved, still.T @ still, atol=1e-6)
     assert not Structure(names, tumbling(np.array([helix()] * 3))).is_ensemble()
     assert Structure(names, np.array([helix(), -helix()])).is_ensemble()
+
+
+@pytest.mark.parametrize("criterion", ["ebic", "cv"])
+def test_superposing_does_not_link_residues_that_move_alone(criterion):
+    points = 10 * np.random.default_rng(0).standard_normal((30, 3))
+    shapes = tumbling(points + 0.3 * np.random.default_rng(1).standard_normal((300, 30, 3)))
+    model = residue_graph(Structure(list(map(str, range(30))), shapes), criterion=criterion)
+    assert (model.edges()["partial_correlation"].abs() < 0.15).all()
 
 
 def test_the_elastic_covariance_inverts_the_contacts_of_each_body():

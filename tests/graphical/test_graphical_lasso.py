@@ -208,7 +208,9 @@ def test_a_constant_column_is_named(model):
     with pytest.raises(UnboundedError, match=r"constant.*'dose'"):
         model.fit(frame)
     assert not hasattr(model, "precision_")
-    assert GraphicalLasso(0.5, penalize_diagonal=True).fit(frame).precision_[2, 2] == 2
+    assert GraphicalLasso(0.5, penalize_diagonal=True).fit(frame).precision_[2, 2] == pytest.approx(
+        2
+    )
 
 
 def test_alpha_0_on_singular_data_names_the_dependent_columns_and_proves_it():
@@ -293,6 +295,8 @@ def test_a_spoiled_answer_loses_its_status(model):
 ESTIMATORS = [GraphicalLasso(), GraphicalLassoCV(), SparseDiscriminant()]
 
 
+@pytest.mark.filterwarnings("ignore::tightfit.GridEdgeWarning")
+@pytest.mark.filterwarnings("ignore:A column that is constant inside each class")
 @estimator_checks.parametrize_with_checks(ESTIMATORS)
 def test_scikit_learn_check_passes(estimator, check):
     check(estimator)

@@ -1,5 +1,6 @@
 """Class means with their pooled covariance, from which a precision matrix makes a linear rule."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -9,9 +10,11 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from tightfit.core import checks
 from tightfit.core.arrays import AnyArray, FloatArray, IndexArray
-from tightfit.core.errors import InputError, SeparationError
+from tightfit.core.errors import InputError
 from tightfit.graphical.covariance import Covariance, Sample, listed
 from tightfit.graphical.walk import Walk
+
+_FLOOR = 1e-6  # Of its whole variance, for a column that has none inside the classes.
 
 
 def check_classes(y: Any, weights: FloatArray) -> tuple[AnyArray, IndexArray]:
@@ -48,6 +51,7 @@ class Pooled:
     offsets: FloatArray
     shares: FloatArray
     variances: FloatArray
+    separators: list[str]
 
     @classmethod
     def of(cls, sample: Sample, codes: IndexArray, count: int, repeats: Any = 1) -> Self:
@@ -67,18 +71,19 @@ class Pooled:
         offsets = (means - location) * (shares > 0)[:, None]
         variances = S.diagonal() + shares @ offsets**2
         # A constant column gets no coefficient, whatever variance it is given.
-        np.fill_diagonal(S, np.where(variances > 0, S.diagonal(), 1.0))
-        variances[variances <= 0] = 1.0
-        return cls(Covariance(S, location, sample.labels), offsets, shares, variances)
+        flat, constant = S.diagonal() <= 0, variances <= 0
+        variances[constant] = 1.0
+        np.fill_diagonal(S, S.diagonal() + flat * variances * np.where(constant, 1.0, _FLOOR))
+        separators = [sample.labels[j] for j in np.flatnonzero(flat & ~constant)]
+        return cls(Covariance(S, location, sample.labels), offsets, shares, variances, separators)
 
-    def refuse_separators(self) -> None:
-        """Refuse columns that differ between the classes and inside none."""
-        if len(flat := np.flatnonzero(self.covariance.matrix.diagonal() <= 0)):
-            labels = [self.covariance.labels[j] for j in flat]
-            raise SeparationError(
-                f"A column that is constant inside each class has an infinite precision: "
-                f"{listed(labels)}. Drop it, or set penalize_diagonal=True.",
-                proof={"columns": labels, "means": self.means[:, flat]},
+    def warn_of_separators(self) -> None:
+        """Name the columns that differ between the classes and inside none."""
+        if self.separators:
+            warnings.warn(
+                f"A column that is constant inside each class decides alone between those that it "
+                f"tells apart: {listed(self.separators)}. Drop it if it only repeats the target.",
+                stacklevel=3,
             )
 
     @property

@@ -59,7 +59,8 @@ class SparseDiscriminant(ClassifierMixin, Network):
         ``alphas`` and their ``brier_score``, if alpha was chosen.
     precision_, covariance_, certificate_, n_iter_
         Those of ``GraphicalLasso`` on S. A constant column is given a variance of 1, and gets no
-        edge and no coefficient.
+        edge and no coefficient. One that is constant inside each class is given a millionth of its
+        whole variance, with a warning.
 
     Examples
     --------
@@ -116,8 +117,7 @@ class SparseDiscriminant(ClassifierMixin, Network):
             priors = _check_priors(self.priors, len(classes))
             pooled = Pooled.of(sample, codes, len(classes))
             walk, d = pooled.walk(self.standardize, self.penalize_diagonal), len(sample.labels)
-            if not self.penalize_diagonal:
-                pooled.refuse_separators()
+            pooled.warn_of_separators()
             results, alpha = {}, self.alpha
             if isinstance(alpha, str):
                 checks.check_choice("alpha, if it is text,", alpha, ("cv",))
@@ -154,9 +154,6 @@ class SparseDiscriminant(ClassifierMixin, Network):
         if refill is not None:
             sample = Sample.of(refill(np.flatnonzero(repeats)), sample.weights)
         pooled = Pooled.of(sample, codes, count, repeats)
-        if not self.penalize_diagonal:  # Without some rows, a column may vary inside no class.
-            own = pooled.covariance.matrix.diagonal()
-            np.fill_diagonal(pooled.covariance.matrix, np.where(own > 0, own, pooled.variances))
         truth = codes[split.test, None] == np.arange(count)
 
         def brier_score(solution: Solution) -> float:

@@ -11,10 +11,12 @@ from tightfit.graphical.walk import Walk
 _LEAST_ALPHA = 1e-3
 
 
-def alpha_for_edges(correlations: Any, wanted: int, time_limit: float | None = None) -> float:
+def alpha_for_edges(
+    correlations: Any, wanted: int, time_limit: float | None, n_jobs: int | None
+) -> float:
     """Return the alpha, to three digits, whose graph came nearest to ``wanted`` edges."""
     stop = StoppingRule(time_limit=time_limit)
-    with threads.using(None), covariance_of(correlations, None, "precomputed", False, stop) as S:
+    with threads.using(n_jobs), covariance_of(correlations, None, "precomputed", False, stop) as S:
         walk, counts = Walk.of(S, False, False), {}
         too_many, too_few, alpha = 0.0, 1.0, 0.7
         while alpha not in counts and alpha >= _LEAST_ALPHA:

@@ -8,6 +8,13 @@ import click
 from tightfit.cli.output import certificate_lines, note, say, say_json, table_lines
 from tightfit.cli.reading import reading_options
 
+_REASONS = {
+    None: "",
+    "ebic": ", chosen by the extended BIC",
+    "cv": ", chosen by cross-validation",
+    "contacts": ", chosen to give about as many edges as there are contacts",
+}
+
 
 @click.command()
 @click.argument("data")
@@ -84,29 +91,32 @@ def graph(data: str, top: int, as_json: bool, output: str | None, **options: Any
     from tightfit.files.writing import write_csv
 
     network = fit_network(data, options)
-    model, source = network.model, network.source
+    model, criterion = network.model, getattr(network.model, "criterion", None)
+    if options["alpha"] is None and criterion is None:
+        criterion = "contacts"
     edges, names = model.edges(), list(model.feature_names_in_)
     if output and Path(output).suffix.lower() in (".graphml", ".xml"):
-        write_graphml(names, edges, " ".join([source.summary, *source.caveat]), output)
+        write_graphml(names, edges, " ".join([network.summary, *network.caveat]), output)
     elif output:
         write_csv(edges, output)
     if as_json:
-        for line in source.caveat:
+        for line in network.caveat:
             note(line)
         say_json(
-            {"source": source.kind, "observed": not source.caveat, "rows_used": source.rows}
-            | {"alpha": network.alpha, "criterion": network.criterion, "nodes": names}
+            {"source": network.source, "observed": not network.caveat, "rows_used": network.rows}
+            | {"alpha": network.alpha, "criterion": criterion, "nodes": names}
             | {"edges": edges.to_dict("records"), "certificate": model.certificate_}
-            | {"notes": [*source.notes, *source.caveat]}
+            | {"notes": [*network.notes, *network.caveat]}
         )
         return
     pairs = len(names) * (len(names) - 1) // 2
-    say(source.summary, *source.caveat)
-    say(f"{len(edges):,} of {pairs:,} possible edges at alpha {network.alpha:.4g}{network.reason}")
+    say(network.summary, *network.caveat)
+    alpha = f"alpha {network.alpha:.4g}{_REASONS[criterion]}"
+    say(f"{len(edges):,} of {pairs:,} possible edges at {alpha}")
     if top and len(edges):
         say("", *table_lines(["source", "target", "partial correlation"], edges.values[:top], 3))
         if len(edges) > top:
             say(f"and {len(edges) - top:,} weaker ones, which -o and --json list")
-    elif not len(edges) and network.criterion == "ebic":
+    elif not len(edges) and criterion == "ebic":
         say("No edge is clear enough. For weaker ones, use --criterion cv or give --alpha.")
     say("", *certificate_lines(model.certificate_, "precision matrix"))
