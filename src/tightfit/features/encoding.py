@@ -69,6 +69,11 @@ class Encoding:
     categories: list[Category]
     na: list[str]
 
+    @classmethod
+    def of_numbers(cls, names: list[str], na: Sequence[str] = ()) -> "Encoding":
+        """Return the encoding of plain numbers, none of which may be missing."""
+        return cls(names, [], np.full(len(names), np.nan), [], [], list(na))
+
     @property
     def names(self) -> list[str]:
         """The name of each column of the matrix."""
@@ -83,6 +88,11 @@ class Encoding:
         numbers = self._numbers(select(frame, self.numbers))
         if (gaps := np.isnan(numbers)).any():
             numbers = np.where(gaps, self.medians, numbers)
+            for row, j in np.argwhere(np.isnan(numbers))[:1]:
+                raise InputError(
+                    f"Column {self.numbers[j]!r} is missing in data row {row + 1}, and the model "
+                    "has no value to put there. Fill the cell."
+                )
             if on_note:
                 on_note(filling_note(self.numbers, gaps))
         blocks = [self._sparse_numbers(frame)]
@@ -142,7 +152,9 @@ def _measured(column: pd.Series, is_date: bool, style: cells.Style) -> FloatArra
     raise faults.misfit(column, int(np.argmax(codes == odd)), holds, advice)
 
 
-def select(frame: pd.DataFrame, wanted: Sequence[str]) -> pd.DataFrame:
+def select(
+    frame: pd.DataFrame, wanted: Sequence[str], who: str = "The model needs"
+) -> pd.DataFrame:
     """Return these columns under these names, whatever their letter case and spacing."""
     names = [str(name) for name in frame.columns]
     places = {name: j for j, name in enumerate(names)}
@@ -153,7 +165,7 @@ def select(frame: pd.DataFrame, wanted: Sequence[str]) -> pd.DataFrame:
         if absent := [name for name in absent if name not in places]:
             close = difflib.get_close_matches(absent[0], [names[j] for j in spare.values()], n=1)
             raise InputError(
-                f"The model needs the column{'s' * (len(absent) > 1)} "
+                f"{who} the column{'s' * (len(absent) > 1)} "
                 f"{listed([repr(name) for name in absent])}, which the table lacks."
                 + (f" Is {close[0]!r} meant?" if close else "")
             )

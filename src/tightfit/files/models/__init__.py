@@ -1,0 +1,1 @@
+"""Model files. docs/model-file.md defines the format."""
