@@ -1,0 +1,1 @@
+"""Exact transport plans and the earth mover's distance."""

@@ -1,0 +1,150 @@
+"""``emd`` and ``pairwise_emd``: the earth mover's distance between histograms."""
+
+from contextlib import nullcontext
+from typing import Any
+
+import numpy as np
+
+from tightfit.core import threads
+from tightfit.core.arrays import FloatArray
+from tightfit.core.checks import check_choice, check_number
+from tightfit.core.errors import InputError
+from tightfit.core.progress import ignore, progress
+from tightfit.transport.costs import METRICS
+from tightfit.transport.ground import Line, Network
+from tightfit.transport.histograms import Histograms, check_histograms
+from tightfit.transport.inputs import check_costs, table_labels
+from tightfit.transport.labels import labelled
+from tightfit.transport.points import check_points, distances_between
+from tightfit.transport.solver.small import is_small
+
+
+def emd(
+    a: Any,
+    b: Any,
+    cost: Any = None,
+    positions: Any = None,
+    period: float | None = None,
+    *,
+    metric: str = "euclidean",
+    n_jobs: int | None = None,
+) -> float:
+    """Return the least cost of turning one histogram into another, each scaled to total 1.
+
+    Parameters
+    ----------
+    a, b : array, Series or dict
+        The mass in each bin. Labelled bins are matched by name.
+    cost : array, DataFrame, sparse matrix or route list, optional
+        The cost of moving unit mass from a bin of ``a`` to a bin of ``b``, as in `solve_transport`.
+    positions : array, optional
+        In place of ``cost``: a number for each bin, in any order, or a row of coordinates. With
+        neither, the bins are one step apart on a line.
+    period : float, optional
+        The line is a circle of this length. Without ``positions`` the bins divide it evenly.
+    metric : {"euclidean", "sqeuclidean", "manhattan", "great_circle"}
+        The cost between ``positions``, as in `transport_points`.
+    n_jobs : int or None
+        Threads. None means all cores.
+
+    Examples
+    --------
+    >>> emd([1, 0, 0, 0], [0, 0, 0, 5])
+    3.0
+    >>> emd([1, 0, 0, 0], [0, 0, 0, 5], period=360)
+    90.0
+    """
+    first, second = _check_both(("a", "b"), a, b, 1, cost, positions)
+    ground = _check_ground(first, second, cost, positions, period, metric)
+    quick = isinstance(ground, Line) or is_small(first.values.size, second.values.size)
+    with nullcontext() if quick and n_jobs is None else threads.using(n_jobs):
+        return float(ground.distances(first, second, ignore)[0, 0])
+
+
+def pairwise_emd(
+    H: Any,
+    G: Any = None,
+    cost: Any = None,
+    positions: Any = None,
+    period: float | None = None,
+    *,
+    metric: str = "euclidean",
+    n_jobs: int | None = None,
+    verbose: bool = False,
+) -> FloatArray:
+    """Return the `emd` from each row of ``H`` to each row of ``G``.
+
+    The result suits scikit-learn's ``metric="precomputed"``: without ``G``, a symmetric cost gives
+    an exactly symmetric table.
+
+    Parameters
+    ----------
+    H, G : array or DataFrame
+        One histogram in each row. ``G`` defaults to ``H``.
+    cost, positions, period, metric, n_jobs
+        As in `emd`.
+    verbose : bool
+        Show a progress bar.
+
+    Examples
+    --------
+    >>> pairwise_emd([[1, 0, 0], [0, 1, 1]], positions=[0, 1, 5])
+    array([[0., 3.],
+           [3., 0.]])
+    """
+    first, second = _check_both(("H", "G"), H, H if G is None else G, 2, cost, positions)
+    ground = _check_ground(first, second, cost, positions, period, metric)
+    pairs = len(first.values) * len(second.values)
+    with threads.using(n_jobs), progress("Comparing", pairs, verbose) as advance:
+        return ground.distances(first, second, advance)
+
+
+def _check_both(
+    names: tuple[str, str], a: Any, b: Any, dimensions: int, cost: Any, positions: Any
+) -> tuple[Histograms, Histograms]:
+    """Return both sides, as one object if they are the same."""
+    rows, columns = table_labels(cost)
+    if rows is None:
+        first = check_histograms(names[0], a, dimensions, labelled(positions)[1], "positions")
+        if b is a:
+            return first, first
+        # Under a cost, the two sides may have different bins. Shared names still go together.
+        own = b.columns if dimensions == 2 and hasattr(b, "columns") else labelled(b)[1]
+        shared = cost is None or (
+            own is not None and first.bins is not None and set(own) == set(first.bins)
+        )
+        bins = first.bins if shared else None
+        return first, check_histograms(names[1], b, dimensions, bins, names[0])
+    first = check_histograms(names[0], a, dimensions, rows, "the index of cost")
+    if b is a and rows.equals(columns):
+        return first, first
+    return first, check_histograms(names[1], b, dimensions, columns, "the columns of cost")
+
+
+def _check_ground(
+    first: Histograms, second: Histograms, cost: Any, positions: Any, period: Any, metric: str
+) -> Line | Network:
+    n, m = first.values.shape[1], second.values.shape[1]
+    check_choice("metric", metric, METRICS)
+    if cost is not None:
+        if positions is not None or period is not None or metric != "euclidean":
+            raise InputError("Give either cost, or positions with a period or metric, not both.")
+        return Network(check_costs(cost, (n, m), first.bins, second.bins))
+    if n != m:
+        raise InputError(
+            f"The histograms have {n} and {m} bins. Give them the same bins, or pass cost."
+        )
+    if period is not None and check_number("period", period, 0, 1e70) == 0:
+        raise InputError("period must be above 0.")
+    if positions is None:
+        positions = np.arange(n) * (1.0 if period is None else period / n)
+    points = check_points("positions", labelled(positions)[0], metric)
+    if len(points) != n:
+        raise InputError(f"positions has {len(points)} entries for {n} bins.")
+    if points.shape[1] == 1 and metric != "sqeuclidean":
+        return Line(points[:, 0], None if period is None else float(period))
+    if period is not None:
+        raise InputError(
+            "period needs one position for each bin, and a metric that is not squared."
+        )
+    return Network(distances_between(points, points, metric), metric != "sqeuclidean")

@@ -1,0 +1,1 @@
+"""A network simplex on a short list of routes, started from coarser problems."""
