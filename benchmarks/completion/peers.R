@@ -1,0 +1,36 @@
+# softImpute and LIBMF: Rscript peers.R FOLDER PEER OPTIONS. peers.py describes the folder.
+arguments <- commandArgs(trailingOnly = TRUE)
+inside <- function(name) file.path(arguments[1], name)
+cells <- function(name) {
+  matrix(readBin(inside(name), "integer", file.size(inside(name)) / 4), ncol = 2, byrow = TRUE)
+}
+pairs <- cells("pairs")
+values <- readBin(inside("values"), "double", nrow(pairs))
+options <- as.list(arguments[-(1:2)])
+set.seed(0)
+
+if (arguments[2] == "softImpute") {  # The options: type, lambda, rank.max, thresh.
+  suppressMessages(library(softImpute))
+  x <- Incomplete(pairs[, 1] + 1, pairs[, 2] + 1, values)
+  numbers <- as.numeric(options[-1])
+  start <- Sys.time()
+  fit <- softImpute(x, numbers[2], numbers[1], options[[1]], thresh = numbers[3], maxit = 1e5)
+  seconds <- Sys.time() - start
+  answer <- c(sum(fit$d), impute(fit, pairs[, 1] + 1, pairs[, 2] + 1))
+} else {  # The options: dim, l2 cost, lrate, niter. LIBMF has no mean, so it is taken off.
+  suppressMessages(library(recosystem))
+  numbers <- as.numeric(options)
+  held <- cells("held")
+  model <- Reco()
+  train <- data_memory(pairs[, 1], pairs[, 2], values - mean(values))
+  settings <- list(
+    dim = numbers[1], costp_l2 = numbers[2], costq_l2 = numbers[2], lrate = numbers[3],
+    niter = numbers[4], nthread = parallel::detectCores(), verbose = FALSE
+  )
+  start <- Sys.time()
+  model$train(train, opts = settings)
+  seconds <- Sys.time() - start
+  answer <- mean(values) + model$predict(data_memory(held[, 1], held[, 2]), out_memory())
+}
+writeBin(as.numeric(answer), inside("answer"))
+writeBin(as.numeric(seconds, units = "secs"), inside("seconds"))

@@ -1,0 +1,93 @@
+"""Users' and items' ids, which may be of any type, and their positions."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from tightfit.completion.entries import CHUNK
+from tightfit.core.arrays import AnyArray, IndexArray
+from tightfit.core.errors import InputError
+
+
+def check_pairs(pairs: Any) -> tuple[Any, Any]:
+    """Return the users and the items of a table with two columns. Each keeps its own type."""
+    if isinstance(pairs, list | tuple):
+        for row, pair in enumerate(pairs):
+            if isinstance(pair, str | bytes) or not hasattr(pair, "__len__") or len(pair) != 2:
+                raise InputError(f"Row {row} of pairs must be a user and an item, not {pair!r}.")
+        users, items = zip(*pairs, strict=True) if pairs else ((), ())
+        return as_ids(users), as_ids(items)
+    if not hasattr(pairs, "shape"):
+        pairs = np.asarray(pairs)
+    if sparse.issparse(pairs) or len(pairs.shape) != 2 or pairs.shape[1] != 2:
+        raise InputError(
+            f"pairs must be a table of two columns, user and item, not of shape {pairs.shape}. "
+            "To fit a matrix of ratings, pass it alone."
+        )
+    if np.ma.is_masked(pairs):
+        raise InputError("pairs has masked entries. Drop their rows.")
+    if hasattr(pairs, "iloc"):
+        return as_ids(pairs.iloc[:, 0]), as_ids(pairs.iloc[:, 1])
+    table = pairs if hasattr(pairs, "columns") else np.asarray(pairs)
+    return as_ids(table[:, 0]), as_ids(table[:, 1])
+
+
+def as_ids(values: Any) -> Any:
+    """Return an array of ids, with whole numbers as integers where that loses nothing."""
+    if isinstance(values, list | tuple):
+        values = np.fromiter(values, object, len(values))
+    elif isinstance(getattr(values, "dtype", None), pd.StringDtype):
+        return values.array  # pandas hashes these faster than Python's strings.
+    elif isinstance(getattr(values, "array", None), pd.arrays.IntegerArray):
+        values = values.astype(object)  # A missing id would turn the others into floats.
+    array = np.asarray(values)
+    if array.dtype == object and pd.api.types.infer_dtype(array, skipna=False) == "integer":
+        return np.asarray(pd.Series(array).infer_objects())
+    if array.dtype.kind == "f" and (np.abs(array) < 2.0**63).all():
+        whole = array.astype(np.int64)
+        return whole if (whole == array).all() else array
+    return array
+
+
+def number(ids: Any, kind: str) -> tuple[pd.Index, AnyArray]:
+    """Return the distinct ids, sorted if they can be, and each id's position among them."""
+    if isinstance(ids, np.ndarray) and ids.dtype.kind in "iu":
+        low, high = int(ids.min()), int(ids.max())
+        if high - low < 4 * len(ids) + 1000 and high < 2**62:
+            return _number_by_table(ids, low, high)
+    try:
+        try:
+            codes, distinct = pd.factorize(ids, sort=True)
+        except TypeError:
+            codes, distinct = pd.factorize(ids)
+    except TypeError as error:
+        raise InputError(f"Each {kind} must be a number, text or the like: {error}.") from None
+    if codes.min() < 0:
+        raise InputError(f"The {kind} is missing at row {np.argmin(codes)}. Drop the row.")
+    return pd.Index(distinct, tupleize_cols=False), codes.astype(np.uint32)
+
+
+def _number_by_table(ids: AnyArray, low: int, high: int) -> tuple[pd.Index, AnyArray]:
+    parts = [slice(start, start + CHUNK // 16) for start in range(0, len(ids), CHUNK // 16)]
+    present, codes = np.zeros(high - low + 1, bool), np.empty(len(ids), np.uint32)
+    for part in parts:
+        present[np.subtract(ids[part], low, dtype=np.intp, casting="unsafe")] = True
+    table = present.cumsum(dtype=np.uint32) - np.uint32(1)
+    for part in parts:
+        places = np.subtract(ids[part], low, dtype=np.intp, casting="unsafe")
+        table.take(places, out=codes[part], mode="clip")
+    return pd.Index(np.flatnonzero(present) + low), codes
+
+
+def locate(index: pd.Index, ids: Any) -> IndexArray:
+    """Return each id's position in ``index``, or -1. The text "1" is not the number 1."""
+    wanted = pd.Index(ids, tupleize_cols=False)
+    if {index.dtype.kind, wanted.dtype.kind} in ({"f", "i"}, {"f", "u"}):
+        # As floats, neighbouring huge integers would be equal.
+        index, wanted = index.astype(object), wanted.astype(object)
+    try:
+        return np.asarray(index.get_indexer(wanted), np.intp)
+    except TypeError as error:
+        raise InputError(f"An id must be a number, text or the like: {error}.") from None
