@@ -1,0 +1,1 @@
+"""The solution of a linear system that has the least l1 norm."""

@@ -1,0 +1,103 @@
+"""Raise the dual objective along the residual, and let each column that blocks the way enter."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse.linalg import lsmr
+
+from tightfit.core.arrays import FloatArray
+from tightfit.core.errors import InfeasibleError, InputError
+from tightfit.core.progress import Advance
+from tightfit.core.stopping import StoppingRule
+from tightfit.regression.pursuit.kernels import Active, ascend, enter
+from tightfit.regression.pursuit.system import ACCURACY, System
+
+_EXACT = 1e-13
+_MOST_VALUES = 200_000_000  # In the orthogonal basis of the active columns.
+
+
+@dataclass(frozen=True)
+class Solution:
+    """A solution of the scaled system, unless a limit came first, and a feasible dual point."""
+
+    coef: FloatArray
+    dual: FloatArray
+    iterations: int
+
+
+def solve(system: System, stop: StoppingRule, advance: Advance) -> Solution:
+    """Keep ``|A'u| <= 1`` and fit b by the columns where that is tight, until the fit is exact."""
+    m, n = system.shape
+    active, size = _with_room(None, system, 0), 0
+    dual, levels, lengths = np.zeros(m), np.zeros(n), system.column_lengths
+    steps, least, stalls, most = 0, math.inf, 0, 0
+    while (square := float(active.residual @ active.residual)) > _EXACT**2 and size < m:
+        # In exact arithmetic every step shortens the residual, so no set of columns comes twice.
+        least, stalls = (square, 0) if square < least else (least, stalls + 1)
+        if steps >= stop.max_iter or stop.out_of_time() or stalls > 100 + min(m, n):
+            return Solution(_completed(system, active, size), system.feasible_dual(dual), steps)
+        slopes = system.transpose_times(active.residual)
+        new = ascend(active, size, dual, levels, slopes, lengths)
+        if new < 0:
+            if square > ACCURACY**2:
+                raise _inconsistent(system, active.residual)
+            break
+        if size == len(active.z):
+            active = _with_room(active, system, size)
+        size = enter(active, size, new, math.copysign(1.0, slopes[new]), system.column(new))
+        steps += 1
+        if size > most:
+            most = size
+            advance(1)
+    coef = _coef(system, active, size)
+    coef[np.abs(coef) * lengths < _EXACT] = 0.0
+    return Solution(coef, system.feasible_dual(dual), steps)
+
+
+def _with_room(old: Active | None, system: System, size: int) -> Active:
+    """Return room for more active columns, with the first ``size`` of ``old``."""
+    m, n = system.shape
+    room = min(max(2 * size, 500_000 // m, 8), m, n, _MOST_VALUES // m)
+    if room <= size:
+        raise InputError(
+            f"The solution needs over {size:,} columns of {m:,} equations, which is more than "
+            "basis_pursuit holds. Use a sparse linear programming solver."
+        )
+    residual = system.b.copy() if old is None else old.residual
+    factors = np.empty((room, m)), np.empty((room, room)), np.empty(room)
+    new = Active(*factors, residual, np.empty(room, np.intp), np.empty(room), np.empty(room))
+    if old is not None:
+        for part, known in zip(new, old, strict=True):
+            part[tuple(map(slice, known.shape))] = known
+    return new
+
+
+def _coef(system: System, active: Active, size: int) -> FloatArray:
+    coef = np.zeros(system.shape[1])
+    coef[active.columns[:size]] = active.signs[:size] * active.weights[:size]
+    return coef
+
+
+def _completed(system: System, active: Active, size: int) -> FloatArray:
+    """Add the shortest correction that meets the equations, as far as 200 passes find it."""
+    correction = lsmr(system.operator(), active.residual, atol=0, btol=1e-12, conlim=0, maxiter=100)
+    return _coef(system, active, size) + correction[0]
+
+
+def _inconsistent(system: System, residual: FloatArray) -> InfeasibleError:
+    """The residual is orthogonal to every column but not to b, which is Farkas's proof."""
+    shares = np.abs(residual) / np.abs(residual).max()
+    rows = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares > 1e-6)]
+    named = ", ".join(map(str, np.sort(rows[:8])))
+    if len(rows) > 8:
+        named += f" and {len(rows) - 8:,} more"
+    fault = f"rows {named} contradict each other"
+    if len(rows) == 1:
+        fault = f"row {named} of A is zero where b is not"
+    proof = residual * system.row_factors
+    return InfeasibleError(
+        f"A w = b has no solution: {fault}. The nearest w misses by {np.linalg.norm(residual):.1e} "
+        "of the length of b. Check those equations, or use Lasso if b is noisy.",
+        proof=proof / (residual @ system.b * system.unit),
+    )
