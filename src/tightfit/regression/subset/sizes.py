@@ -1,0 +1,113 @@
+"""Choose how many columns to use, by BIC or by cross-validation."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from tightfit.core.arrays import EPSILON, FloatArray
+from tightfit.core.progress import progress
+from tightfit.core.splits import Split
+from tightfit.core.stopping import StoppingRule
+from tightfit.regression.subset.sample import Sample
+from tightfit.regression.subset.solver import FEW_COLUMNS, Solver
+
+_FIRST_SIZES = 30
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The number of added columns, and the evidence, with an entry for each number tried."""
+
+    added: int
+    results: dict[str, Any]
+
+
+def by_bic(solver: Solver, sample: Sample, most: int | None, verbose: bool) -> Choice:
+    """Choose by ``n log(RSS / n) + k log n``, plus ``2 log C(p, k)`` on wide data."""
+    n, problem = sample.observations, solver.problem
+    p = len(problem.free)
+
+    def charges() -> FloatArray:
+        added = np.arange(len(solver.fits))
+        ways = special.gammaln(p + 1) - special.gammaln(added + 1) - special.gammaln(p - added + 1)
+        return (len(problem.keep) + added) * math.log(n) + 2 * ways * sample.is_wide
+
+    def bic(losses: FloatArray) -> FloatArray:
+        return n * (np.log(np.maximum(losses, EPSILON)) + 2 * math.log(problem.unit)) + charges()
+
+    def guessed(count: int) -> FloatArray:
+        solver.guess(count)
+        return bic(solver.losses)
+
+    scores = _widening(guessed, sample, most, solver.stop)
+    chosen = int(scores.argmin())
+    # A larger size matters only if it could have the least BIC.
+    enough = solver.losses[chosen] * np.exp(np.minimum(charges()[chosen] - charges(), 0) / n)
+    enough[: len(enough) if p <= _FIRST_SIZES else chosen] = np.inf
+    with progress("Proving", len(scores) - 1, verbose) as advance:
+        solver.prove(chosen, enough, advance)
+        for _ in scores:  # The tree may find a better subset of another size.
+            if (best := int(bic(solver.losses).argmin())) == chosen:
+                break
+            solver.prove_up_to(chosen := best)
+    scores = bic(solver.losses)
+    return Choice(int(scores.argmin()), {"bic": scores, "least_bic": bic(solver.bounds)})
+
+
+def by_cross_validation(
+    solver: Solver,
+    sample: Sample,
+    most: int | None,
+    verbose: bool,
+    splits: list[Split],
+    rule: str,
+) -> Choice:
+    """Choose by the held-out error of subsets that are selected afresh in each fold."""
+    stop, results = solver.stop, dict[str, Any]()
+    # Swaps nearly always find a fold's best subsets, so a fold proves only what is quick.
+    rounds = 4 if len(solver.problem.free) <= FEW_COLUMNS else 1
+
+    def held_out(count: int) -> FloatArray:
+        errors, proven = np.empty((len(splits), count + 1)), np.ones(count + 1, bool)
+        end = (time.perf_counter() + stop.deadline) / 2  # The rest is for the fit to all rows.
+        with progress("Cross-validating", len(splits), verbose) as advance:
+            for i, split in enumerate(splits):
+                seconds = max(end - time.perf_counter(), 0) / (len(splits) - i)
+                limits = StoppingRule(stop.tol, rounds, seconds)
+                fold = Solver(sample.training(split).problem(stop.tol), limits, solver.restarts)
+                fold.guess(count)
+                fold.prove_up_to(len(fold.fits) - 1)
+                reached = np.minimum(np.arange(count + 1), len(fold.fits) - 1)
+                errors[i] = sample.errors(fold.problem, fold.fits, split)[reached]
+                proven &= [fold.is_proven(added) for added in reached]
+                advance(1)
+        spread = errors.std(axis=0) / math.sqrt(max(len(splits) - 1, 1))
+        results.update(mean_mse=errors.mean(axis=0), standard_error=spread, folds_proven=proven)
+        return np.maximum(results["mean_mse"], EPSILON * solver.problem.unit**2)
+
+    scores = _widening(held_out, sample, most, stop)
+    allowed = scores.min() * (1 + 1e-10)
+    if rule == "1se":
+        allowed += results["standard_error"][scores.argmin()]
+    return Choice(int(np.argmax(scores <= allowed)), results)
+
+
+def _widening(
+    score: Callable[[int], FloatArray], sample: Sample, most: int | None, stop: StoppingRule
+) -> FloatArray:
+    """Score up to ``most`` added columns, or by default more while the best is near the end."""
+    if most is not None:
+        return score(min(most, sample.most_added))
+    n, p = sample.observations, sample.X.shape[1]
+    # Nearer to an exact fit, chance alone explains the target.
+    limit = max(int(n / math.log(p + 2)), 1) if sample.is_wide else int(n) - 2 - len(sample.keep)
+    limit = max(min(limit, sample.most_added), 0)
+    scores = score(count := min(limit, _FIRST_SIZES))
+    while count < limit and scores.argmin() > 0.8 * count and not stop.out_of_time():
+        scores = score(count := min(limit, 2 * count))
+    return scores
