@@ -110,9 +110,9 @@ def wide(title, X, y, k):
     if score is not None:
         remark = f"residual {residual_squares(X, y, model.coef_) / score:.3f} of abess's"
     if score is not None and seconds > theirs:
-        first, model = warm_time(lambda: tightfit.BestSubset(k, time_limit=0).fit(X, y))
+        hurried, model = warm_time(lambda: tightfit.BestSubset(k, time_limit=theirs / 2).fit(X, y))
         share = residual_squares(X, y, model.coef_) / score
-        remark += f"; with time_limit=0, {share:.3f} in {duration(first)}"
+        remark += f"; hurried, {share:.3f} in {duration(hurried)}"
     return Ratio(f"{k} of {title}", seconds, "abess", theirs, 1, remark)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.cholesky import backward
 from tightfit.core.jit import kernel, subroutine
+from tightfit.core.matrix.quadratic import dot
 
 _ORTHOGONAL = 1e-12  # A column with a smaller cosine is orthogonal to the residual.
 
@@ -39,7 +40,7 @@ def ascend(
     """
     for i in range(size):
         slopes[a.columns[i]] = 0.0
-    noise = _ORTHOGONAL * math.sqrt(_dot(a.residual, a.residual))
+    noise = _ORTHOGONAL * math.sqrt(dot(a.residual, a.residual))
     first, step = -1, np.inf
     for j in range(len(levels)):
         speed = abs(slopes[j])
@@ -69,12 +70,12 @@ def enter(a: Active, size: int, new: int, sign: float, column: FloatArray) -> in
     for i in range(size + 1):
         a.R[i, size] = parts[i]
     a.columns[size], a.signs[size], a.weights[size] = new, sign, 0.0
-    before = _dot(a.residual, a.residual)
-    a.z[size] = _dot(q, a.residual)
+    before = dot(a.residual, a.residual)
+    a.z[size] = dot(q, a.residual)
     _add(a.residual, -a.z[size], q)
     size += 1
     # Rounding leaves a part of the residual among the columns, which grows as the rest shrinks.
-    if size % 16 == 0 or _dot(a.residual, a.residual) < before / 2:
+    if size % 16 == 0 or dot(a.residual, a.residual) < before / 2:
         _project_out(a.Q, size, a.residual, a.z)
     fitted = parts
     while True:
@@ -113,25 +114,17 @@ def _leave(a: Active, size: int, place: int) -> int:
 @subroutine
 def _project_out(Q: FloatArray, size: int, vector: FloatArray, parts: FloatArray) -> float:
     """Move a vector's parts along Q's rows into ``parts``, and return the length that is left."""
-    square = _dot(vector, vector)
+    square = dot(vector, vector)
     for _ in range(2):  # Once more after much cancellation, which is enough (Kahan, Parlett).
         before = square
         for i in range(size):
-            part = _dot(Q[i], vector)
+            part = dot(Q[i], vector)
             parts[i] += part
             _add(vector, -part, Q[i])
-        square = _dot(vector, vector)
+        square = dot(vector, vector)
         if square > before / 4:
             break
     return math.sqrt(square)
-
-
-@subroutine
-def _dot(u: FloatArray, v: FloatArray) -> float:
-    total = 0.0
-    for i in range(len(u)):
-        total += u[i] * v[i]
-    return total
 
 
 @subroutine
