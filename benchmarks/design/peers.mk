@@ -1,0 +1,2 @@
+R_algdesign := r-algdesign
+PEERS_design := .bench/algdesign/r-ready

@@ -1,0 +1,1 @@
+"""What ``tightfit design`` reads and prints."""

@@ -1,0 +1,1 @@
+"""Optimal experiment design, and its dual, the smallest enclosing ellipsoid."""

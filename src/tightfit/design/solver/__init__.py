@@ -1,0 +1,1 @@
+"""The search for optimal weights, and for whole runs."""
