@@ -1,0 +1,1 @@
+"""What ``tightfit detect`` reads and prints."""

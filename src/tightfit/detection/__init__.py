@@ -1,0 +1,1 @@
+"""Optimal rules for deciding among hypotheses from one observed outcome."""
