@@ -10,6 +10,7 @@ from tightfit.transport.solver.tree import Node, Tree, reprice
 
 # A saving below this share of the largest price is rounding, summed along a path of the tree.
 NOISE = 2.0**-45
+_SEARCH = 1.5  # Routes to search for each node that a pivot visits.
 
 
 class Shortlist(NamedTuple):
@@ -29,10 +30,11 @@ def improve(tree: Tree, routes: Shortlist, budget: int) -> tuple[bool, float]:
     noise = NOISE * reprice(tree)
     suppliers, customers, costs, level = routes.supplier, routes.customer, routes.cost, tree.level
     count = len(costs)
-    block = 8 + int(0.4 * np.sqrt(count))
+    least_block, effort = 8 + int(0.4 * np.sqrt(count)), 0.0
     start = fruitless = 0
     while fruitless < count and budget > 0:
-        stop = min(start + block, count)
+        # The dearer pivots have lately been, the more it pays to search for a good one.
+        stop = min(start + least_block + int(_SEARCH * effort), count)
         best, chosen = -noise, 0
         for k in range(np.uint64(start), np.uint64(stop)):
             reduced = costs[k] - level[suppliers[k]] + level[customers[k]]
@@ -42,7 +44,9 @@ def improve(tree: Tree, routes: Shortlist, budget: int) -> tuple[bool, float]:
         budget -= stop - start
         start = stop if stop < count else 0
         if best < -noise:
-            budget -= _pivot(tree, suppliers[chosen], customers[chosen], costs[chosen], best)
+            work = _pivot(tree, suppliers[chosen], customers[chosen], costs[chosen], best)
+            budget -= work
+            effort += (work - effort) / 32
             fruitless = 0
     return fruitless >= count, max(noise, NOISE * reprice(tree))
 
