@@ -12,16 +12,25 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from benchmarks.graphical import problems
-from benchmarks.harness import ENVIRONMENTS, Figure, Ratio, duration, least_time, peak_megabytes
-from tightfit import GraphicalLasso, GraphicalLassoCV
+from benchmarks.harness import (
+    DATA,
+    ENVIRONMENTS,
+    Figure,
+    Ratio,
+    duration,
+    least_time,
+    peak_megabytes,
+)
+from tightfit import GraphicalLasso, GraphicalLassoCV, SparseDiscriminant
 from tightfit.graphical.path import graphical_lasso_path
 
 ACCURACY = 1e-6
 SECONDS = 0.5  # Each contestant repeats for this long, and its least time counts.
 LIMIT = 60  # The seconds after which one run of the peer is cut off.
-THRESHOLDS = [10 ** (-k / 2) for k in range(1, 17)]  # The peer's default is 1e-4.
+THRESHOLDS = [10 ** (-k / 2) for k in range(17)]  # The peer's default is 1e-4.
 PEER = [ENVIRONMENTS / "glassofast/bin/Rscript", Path(__file__).with_name("peers.R")]
 
 
@@ -50,7 +59,7 @@ def peer(S, alphas, bounds, diagonal, start, limit):
         for threshold in THRESHOLDS:
             arguments = [folder, threshold, SECONDS / 2, start, int(diagonal)]
             try:
-                subprocess.run([*PEER, *map(str, arguments)], check=True, timeout=limit + 1)
+                subprocess.run([*PEER, *map(str, arguments)], check=True, timeout=limit + 2)
             except subprocess.TimeoutExpired:
                 return None
             precisions = np.fromfile(folder / "precisions").reshape(-1, *S.shape)
@@ -97,6 +106,19 @@ def large():
     measured = f"{duration(seconds)}, {megabytes / 1000:.1f} GB, {len(model.edges()):,} edges"
     title = "10,000 variables from 1,000 rows, alpha 0.15"
     return [Figure(title, f"{measured}, {model.certificate_.status}", "8 GB")]
+
+
+def discriminant():
+    table = pd.read_csv(DATA / "classification" / "golub.csv.gz")
+    y, X = table.pop("class"), table.to_numpy()
+    SparseDiscriminant().fit(X[:, :300], y)
+    figures = []
+    for alpha, columns in ("cv", 1000), (0.1, X.shape[1]):
+        model = SparseDiscriminant(alpha)
+        seconds, _ = least_time(functools.partial(model.fit, X[:, :columns], y), 0)
+        title = f"discriminant on {columns:,} of Golub's columns, alpha {alpha}"
+        figures.append(Figure(title, f"{duration(seconds)}, {len(model.edges()):,} edges"))
+    return figures
 
 
 def choosing():
@@ -151,6 +173,7 @@ RACES = {
     "stocks-path": lambda: race("452 stocks, path", _STOCKS, _PATH),
     "small": small,
     "choosing": choosing,
+    "discriminant": discriminant,
     "large": large,
     "compiling": compiling,
 }

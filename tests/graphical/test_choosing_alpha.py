@@ -91,6 +91,14 @@ def test_weights_are_repeated_rows_in_the_grid_and_the_choice(criterion):
     assert weighted.alpha_ == pytest.approx(repeated.alpha_)
 
 
+def test_the_search_passes_a_rise_in_the_criterion_while_the_first_edges_enter():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((150, 1)) + 0.8 * rng.standard_normal((150, 20))
+    model = GraphicalLassoCV(criterion="ebic", standardize=True).fit(X)
+    ebic = model.cv_results_["ebic"]
+    assert ebic[1] > ebic[0] > ebic.min()
+
+
 def test_a_column_that_is_constant_in_one_fold_does_no_harm():
     X = np.column_stack([chain(40, 4), np.arange(40) == 3]) + 0.1
     model = GraphicalLassoCV(standardize=True).fit(X)

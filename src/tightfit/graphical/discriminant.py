@@ -24,6 +24,8 @@ from tightfit.graphical.search import Trial, search
 from tightfit.graphical.solver.components import Solution, solve
 
 _STEPS = 14  # Per hundredfold fall of alpha, which makes each 0.7 of the last.
+# With many columns, the last sweeps of a fold take long and barely move its score.
+_MANY_COLUMNS, _FOLD_TOL = 200, 1e-3
 
 
 class SparseDiscriminant(ClassifierMixin, Network):
@@ -39,7 +41,8 @@ class SparseDiscriminant(ClassifierMixin, Network):
     Parameters
     ----------
     alpha : float, symmetric matrix or "cv"
-        The penalty. ``"cv"`` takes the one with the least held-out Brier score.
+        The penalty. ``"cv"`` takes the one with the least held-out Brier score. With more than
+        200 columns, its folds stop at a relative gap of 1e-3.
     priors : sequence, optional
         The probability of each class, in sorted order. The default is its share of the rows.
     standardize : bool
@@ -162,7 +165,8 @@ class SparseDiscriminant(ClassifierMixin, Network):
             score = np.average((errors**2).sum(axis=1), weights=sample.weights[split.test])
             return round(float(score), 6)  # Among perfect scores, the sparsest graph wins.
 
-        return Trial(pooled.walk(self.standardize, self.penalize_diagonal), brier_score)
+        walk = pooled.walk(self.standardize, self.penalize_diagonal)
+        return Trial(walk, brier_score, _FOLD_TOL if len(walk.units) > _MANY_COLUMNS else 0.0)
 
     def decision_function(self, X: Any) -> FloatArray:
         """Return each class's score, or for two classes the log odds of the second."""

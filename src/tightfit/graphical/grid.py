@@ -56,9 +56,12 @@ class Grid:
         """
         if self.connected is None or len(losses) <= _PATIENCE:
             return False
-        rising = (np.diff(losses[-_PATIENCE - 1 :]) > -1e-5 * size).all()
-        late = self.alphas[len(losses) - _PATIENCE] < self.connected
-        return bool(rising and (late or losses[-1] > losses[0] + size))
+        noise, recent = 1e-5 * size, losses[-_PATIENCE:]
+        if recent == sorted(recent) and recent[-1] > losses[0] + size:
+            return True
+        first = max(int((self.alphas[: len(losses)] >= self.connected).sum()) - 1, 0)
+        earlier = losses[first:-_PATIENCE]
+        return bool(earlier) and min(recent) > min(earlier) - noise
 
 
 def _check_alphas(alphas: Any) -> FloatArray:

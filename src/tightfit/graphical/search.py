@@ -1,5 +1,6 @@
 """Choose alpha: the whole data and every fold go down the grid together, one step at a time."""
 
+import copy
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -29,6 +30,8 @@ class Trial:
 
     walk: Walk
     loss: Callable[[Solution], float]
+    tol: float = 0.0
+    """The relative gap at which the loss is exact enough, if that is above the search's."""
 
 
 @dataclass(frozen=True)
@@ -79,8 +82,8 @@ def search(
     found = Found(grid.alphas[: len(steps)].copy(), steps, np.array(losses), best, chosen)
     stop.warn_if_stopped(certificates, stacklevel=4)
     if late:
-        message = f"time_limit ended the search after {len(steps)} alphas, so a smaller one may be"
-        warnings.warn(f"{message} better.", ConvergenceWarning, stacklevel=3)
+        message = f"time_limit ended the search at alpha {found.alphas[-1]:.3g}."
+        warnings.warn(f"{message} A smaller one may be better.", ConvergenceWarning, stacklevel=3)
     elif not grid.is_settled(means, size):
         _warn_at_edge(found)
     return found
@@ -100,7 +103,9 @@ def _with_folds(
         trial = kept.get(fold) or folds[fold]()
         if keep:
             kept[fold] = trial
-        solution = trial.walk.step(alpha, stop)
+        own = copy.copy(stop)
+        own.tol = max(stop.tol, trial.tol)
+        solution = trial.walk.step(alpha, own)
         return trial.loss(solution), solution.certificate
 
     for alpha in grid.alphas.tolist():

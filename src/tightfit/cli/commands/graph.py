@@ -117,6 +117,6 @@ def graph(data: str, top: int, as_json: bool, output: str | None, **options: Any
         say("", *table_lines(["source", "target", "partial correlation"], edges.values[:top], 3))
         if len(edges) > top:
             say(f"and {len(edges) - top:,} weaker ones, which -o and --json list")
-    elif not len(edges) and criterion == "ebic":
+    elif not len(edges) and criterion == "ebic" and options["time_limit"] is None:
         say("No edge is clear enough. For weaker ones, use --criterion cv or give --alpha.")
     say("", *certificate_lines(model.certificate_, "precision matrix"))

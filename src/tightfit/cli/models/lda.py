@@ -4,13 +4,14 @@ from typing import TYPE_CHECKING, Any
 
 from tightfit.cli.coefficients import coefficient_fields, coefficient_lines
 from tightfit.cli.models import Model, Outcome
-from tightfit.cli.output import table_lines
+from tightfit.cli.output import note, table_lines
 
 if TYPE_CHECKING:
     from tightfit.cli.request import Request
     from tightfit.features.table import EncodedTable
 
 _SHOWN = 3
+_SLOW_COLUMNS = 3000
 
 
 def _fit(request: "Request") -> Outcome:
@@ -20,6 +21,8 @@ def _fit(request: "Request") -> Outcome:
     rows = request.rows(classes=True, unpenalised=alpha == 0)
     table, folds = rows.table, request.folds(rows) if alpha is None else None
     X, refill = table.matrix(), table.matrix if table.has_gaps else None
+    if folds and len(table.names) > _SLOW_COLUMNS:
+        note(f"Choosing alpha for {len(table.names):,} columns takes minutes. --alpha skips that.")
     model = SparseDiscriminant("cv" if alpha is None else alpha, cv=folds, **request.limits())
     model.fit(X, rows.y, rows.weights, refill=refill, names=table.names)
 
