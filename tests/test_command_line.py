@@ -3,12 +3,14 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 from click.testing import CliRunner
 from sklearn import linear_model
 from sklearn.impute import SimpleImputer
-from sklearn.model_selection import KFold, cross_val_score
+from sklearn.model_selection import PredefinedSplit, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from statsmodels.genmod import families
 
 from reference import Reference, data_file
 from tightfit.cli.main import main
@@ -62,7 +64,8 @@ def test_missing_numbers_are_filled_inside_each_fold(houses):
     answer = result(houses, "--folds", "4", "--seed", "7")
     lasso = linear_model.Lasso(answer["alpha"], tol=1e-12)
     pipeline = make_pipeline(SimpleImputer(strategy="median"), StandardScaler(), lasso)
-    folds, y = KFold(4, shuffle=True, random_state=7), houses.pop("price")
+    dealt = np.random.default_rng(7).permutation(80).argsort() % 4
+    folds, y = PredefinedSplit(dealt), houses.pop("price")
     scores = cross_val_score(pipeline, houses, y, cv=folds, scoring="neg_mean_squared_error")
     assert answer["cross_validation"]["mean_squared_error"] == pytest.approx(-scores.mean())
 
@@ -88,10 +91,12 @@ def test_letter_case_and_a_total_row_change_nothing(houses):
     [
         ({}, ["--target", "prise"], "no column 'prise'. Did you mean 'price'?"),
         ({}, ["--drop", "xyz"], "no column 'xyz'"),
-        ({}, ["--target", "city"], "holds text"),
+        ({}, ["--target", "city", "--model", "ols"], "holds text"),
+        ({}, ["--model", "mcp", "--gamma", "1"], "gamma must be"),
+        ({}, ["--model", "glm", "--alpha", "1", "--robust"], "without --alpha"),
+        ({"price": [-1, 2, 3, 4] * 20}, ["--family", "poisson"], "cannot be negative"),
         ({}, ["--alpha", "nan"], "alpha must be"),
         ({}, ["--l1-ratio", "0.5"], "--model elastic-net"),
-        ({"price": [0, 1] * 40}, [], "--family gaussian"),
         ({"price": 3}, [], "constant"),
         ({"price": np.nan}, [], "at least 2 rows"),
         ({"area": [*range(79), "big"]}, [], "data row 80 has 'big'"),
@@ -130,3 +135,50 @@ def test_real_tables_are_fitted(name, target, rows):
     done = CliRunner().invoke(main, ["fit", str(path), "--target", target])
     assert rows in done.stdout
     assert "Certificate: optimal" in done.stdout
+
+
+@pytest.mark.parametrize("robust", [[], ["--robust"]])
+def test_least_squares_prints_statsmodels_table(houses, robust):
+    houses.loc[3, "area"] = np.nan
+    answer = result(houses, "--model", "ols", *robust)
+    theirs = smf.ols("price ~ city + garden + area + rooms", houses)
+    theirs = theirs.fit(cov_type="HC1" if robust else "nonrobust")
+    names = theirs.params.index.str.replace("[T.", "=").str.replace("]", "")
+    assert [answer["summary"][name]["std_err"] for name in names] == pytest.approx(list(theirs.bse))
+    assert (answer["rows_used"], answer["aic"]) == pytest.approx((79, theirs.aic))
+    assert "std. error" in run(houses, "--model", "ols").stdout
+
+
+def test_a_poisson_fit_takes_weights_and_an_offset(houses):
+    houses = houses[["area", "rooms"]].assign(price=np.arange(80) % 7, days=np.linspace(0, 1, 80))
+    flags = ["--model", "glm", "--family", "poisson", "--weight", "rooms", "--offset", "days"]
+    options = {"family": families.Poisson(), "offset": houses.days, "freq_weights": houses.rooms}
+    theirs, ours = smf.glm("price ~ area", houses, **options).fit(), result(houses, *flags)
+    assert (ours["intercept"], ours["coefficients"]["area"]) == pytest.approx(list(theirs.params))
+    assert ours["summary"]["area"]["std_err"] == pytest.approx(theirs.bse["area"], rel=1e-5)
+
+
+def test_collinear_columns_are_named(houses):
+    done = run(houses.assign(feet=houses.area * 10.76), "--model", "ols")
+    assert "feet is collinear with area" in done.stdout
+
+
+def test_separation_exits_with_3_and_firth_is_a_way_out(houses):
+    houses = houses.assign(price=np.where(houses.area > 95, "dear", "cheap"))
+    done = run(houses, "--model", "logistic")
+    assert done.exit_code == 3
+    assert "'area'" in done.stderr
+    assert "--firth" in done.stderr
+    assert result(houses, "--model", "logistic", "--firth")["coefficients"]["area"] > 0
+
+
+@pytest.mark.parametrize("model", ["lasso", "ridge", "mcp", "scad"])
+@pytest.mark.parametrize(
+    ("target", "family"), [("price", "gaussian"), ("garden", "binomial"), ("city", "multinomial")]
+)
+def test_the_target_picks_the_family(houses, model, target, family):
+    answer = result(
+        houses, "--model", model, "--target", target, "--folds", "3", "--group", "rooms"
+    )
+    assert answer["family"] == family
+    assert answer["certificate"]["status"] == ("local" if model in ("mcp", "scad") else "optimal")

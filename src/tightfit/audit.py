@@ -1,29 +1,22 @@
 """``certify``: hand a fitted model to its family's problem."""
 
+from importlib import import_module
 from typing import Any
 
-from sklearn import linear_model
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from tightfit.core import checks
 from tightfit.core.errors import InputError
-from tightfit.regression import audit as regression
-from tightfit.regression.base import PenalisedRegressor
-from tightfit.regression.path import Path
 
-# Exact classes, since scikit-learn's multi-task models inherit from these but differ in objective.
-_FOREIGN = (
-    linear_model.Lasso,
-    linear_model.ElasticNet,
-    linear_model.LassoCV,
-    linear_model.ElasticNetCV,
-)
+# Each has ``certify``, and ``MODELS``: exact classes, since a subclass may differ in objective.
+_FAMILIES = ("regression", "regression.subset", "graphical", "completion")
 
 
 def certify(
     model: Any,
     X: Any,
-    y: Any,
+    y: Any = None,
     sample_weight: Any = None,
     offset: Any = None,
     *,
@@ -38,8 +31,8 @@ def certify(
     Parameters
     ----------
     model : estimator or Path
-        tightfit's or scikit-learn's ``Lasso``, ``ElasticNet``, ``LassoCV`` or ``ElasticNetCV``,
-        or what ``fit_path`` returned.
+        One of tightfit's, or scikit-learn's ``LinearRegression``, ``Ridge``, ``Lasso``,
+        ``ElasticNet``, ``LogisticRegression``, binary ``SVC`` or ``GraphicalLasso``.
     X, y, sample_weight, offset
         What the model was fitted to.
     tol : float, optional
@@ -48,7 +41,7 @@ def certify(
     Returns
     -------
     Certificate, or a list of them for a path
-        The status is ``"optimal"`` or ``"suboptimal"``.
+        The status is ``"optimal"`` or ``"suboptimal"``, or for a nonconvex problem ``"local"``.
 
     Examples
     --------
@@ -58,17 +51,16 @@ def certify(
     >>> print(certify(Lasso(alpha=0.01, tol=0.1).fit(X, y), X, y).status)
     suboptimal
     """
-    ours = isinstance(model, PenalisedRegressor)
-    if tol is None:
-        tol = model.tol if ours else 1e-6
-    tol = checks.check_number("tol", tol, 0)
-    if isinstance(model, Path):
-        return regression.certify_path(model, X, y, sample_weight, offset, tol)
-    if not (ours or type(model) in _FOREIGN):
-        raise InputError(
-            f"certify does not know the objective of {type(model).__name__}. It takes a path, or "
-            "tightfit's or scikit-learn's Lasso, ElasticNet, LassoCV or ElasticNetCV. From a "
-            "pipeline, pass the last step and the transformed X."
-        )
-    check_is_fitted(model)
-    return regression.certify_estimator(model, X, y, sample_weight, offset, tol)
+    tol = None if tol is None else checks.check_number("tol", tol, 0)
+    for name in _FAMILIES:
+        family = import_module(f"tightfit.{name}.audit")
+        if type(model) in family.MODELS:
+            if isinstance(model, BaseEstimator):
+                check_is_fitted(model)
+            return family.certify(model, X, y, sample_weight, offset, tol)
+    raise InputError(
+        f"certify does not know the objective of {type(model).__name__}. It takes tightfit's "
+        "models, and scikit-learn's LinearRegression, Ridge, Lasso, ElasticNet, "
+        "LogisticRegression, binary SVC and GraphicalLasso. From a pipeline, pass the last step "
+        "and the transformed X."
+    )

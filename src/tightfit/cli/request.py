@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn import model_selection
 
 from tightfit.cli.output import note, shows_progress
 from tightfit.core.arrays import IndexArray
@@ -50,13 +49,12 @@ class Request:
         if units < (least := 3 if rows.groups is None else 2):
             raise InputError(f"Cross-validation needs at least {least} {what}. Give the penalty.")
         count, seed = min(self.options["folds"], units), self.options["seed"]
-        if rows.groups is not None:
-            splitter = model_selection.GroupKFold(count, shuffle=True, random_state=seed)
-            return list(splitter.split(rows.y, groups=rows.groups))
-        if not rows.has_classes:
-            return list(model_selection.KFold(count, shuffle=True, random_state=seed).split(rows.y))
-        # Dealing out shuffled rows class by class also suits a class with fewer rows than folds.
+        # Dealing out shuffled units class by class also suits a class with fewer rows than folds.
         order = np.random.default_rng(seed).permutation(units)
+        if rows.has_classes and rows.groups is None:
+            order = order[np.argsort(rows.y[order], kind="stable")]
         fold = np.empty(units, np.intp)
-        fold[order[np.argsort(rows.y[order], kind="stable")]] = np.arange(units) % count
+        fold[order] = np.arange(units) % count
+        if rows.groups is not None:
+            fold = fold[np.unique(rows.groups, return_inverse=True)[1]]
         return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(count)]

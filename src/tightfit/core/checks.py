@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils import check_array
+from sklearn.utils import check_array, column_or_1d
 
-from tightfit.core.arrays import FloatArray
+from tightfit.core.arrays import AnyArray, FloatArray
 from tightfit.core.errors import InputError
 
 
@@ -121,6 +121,14 @@ def check_per_row(name: str, values: Any, rows: int, dimensions: int = 1) -> Flo
     return array
 
 
+def check_single_target(y: Any) -> AnyArray:
+    """Return y as an array. One column is taken for a vector, with scikit-learn's warning."""
+    if sparse.issparse(y):
+        raise InputError("y must be dense, not sparse. Call its toarray().")
+    array = np.asarray(y)
+    return column_or_1d(array, warn=True) if array.shape[1:] == (1,) else array
+
+
 def check_per_column(name: str, values: Any, columns: int) -> FloatArray:
     """Return one number for each column of X, from those or from one for all."""
     array = check_floats(name, values)
@@ -147,3 +155,35 @@ def check_weights(sample_weight: Any, rows: int) -> FloatArray:
     if not weights.any():
         raise InputError("sample_weight is zero for every row. At least one must be positive.")
     return weights
+
+
+def check_bounds(bounds: Any, columns: int) -> tuple[FloatArray, FloatArray]:
+    """Return each coefficient's lower and upper limit, from a pair or SciPy's ``Bounds``."""
+    if bounds is None:
+        return np.full(columns, -np.inf), np.full(columns, np.inf)
+    pair = (bounds.lb, bounds.ub) if hasattr(bounds, "lb") else bounds
+    if not hasattr(pair, "__len__") or len(pair) != 2:
+        raise InputError("bounds must be a pair (lower, upper) or a scipy.optimize.Bounds.")
+    lower, upper = pair
+    return (
+        check_per_column("The lower bound", -np.inf if lower is None else lower, columns),
+        check_per_column("The upper bound", np.inf if upper is None else upper, columns),
+    )
+
+
+def check_labels(y: Any, rows: int) -> AnyArray:
+    """Return one label for each row, none of them missing."""
+    labels = np.asarray(y)
+    if labels.ndim != 1:
+        raise InputError(f"y must have one label for each row of X, not shape {labels.shape}.")
+    numeric = labels.dtype.kind in "fc"
+    check_per_row("y", labels if numeric else np.zeros(len(labels)), rows)
+    if labels.dtype == object:
+        for row, label in enumerate(labels):
+            if not isinstance(label, str | int | np.integer | np.bool_):
+                raise InputError(f"Unknown label type: y is {label!r} at row {row}.")
+        if len({isinstance(label, str) for label in labels}) > 1:
+            raise InputError("Unknown label type: y mixes text and numbers.")
+    elif numeric and (labels != np.rint(labels)).any():
+        raise InputError("Unknown label type: y is continuous, but classes are needed.")
+    return labels

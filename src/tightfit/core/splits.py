@@ -5,7 +5,6 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import GroupKFold, check_cv
 
 from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.errors import InputError
@@ -29,13 +28,17 @@ class Split:
         return np.bincount(self.train, minlength=n_rows)
 
 
-def check_splits(cv: Any, X: Any, y: Any, groups: Any, weights: FloatArray) -> list[Split]:
+def check_splits(
+    cv: Any, X: Any, y: Any, groups: Any, weights: FloatArray, stratified: bool = False
+) -> list[Split]:
     """Return the folds that hold out some weight. With groups, a number of folds respects them."""
+    from sklearn.model_selection import GroupKFold, check_cv
+
     n, splits = len(weights), []
     if groups is not None and (cv is None or isinstance(cv, Integral)):
         cv = GroupKFold(5 if cv is None else cv)
-    every = np.arange(n)
-    for number, (train, test) in enumerate(check_cv(cv).split(X, y, groups)):
+    every, splitter = np.arange(n), check_cv(cv, y, classifier=stratified)
+    for number, (train, test) in enumerate(splitter.split(X, y, groups)):
         try:
             split = Split(every[np.asarray(test)], every[np.asarray(train)])
         except IndexError as error:

@@ -37,26 +37,36 @@ class StoppingRule:
         status = Status.OPTIMAL if proven else Status.STOPPED
         return Certificate(status, objective, bound, size, iterations, seconds)
 
+    def assess_locally(
+        self, objective: float, stationarity: float, size: float, iterations: int, seconds: float
+    ) -> Certificate:
+        """Do the same for a nonconvex problem, which has no bound."""
+        status = Status.LOCAL if stationarity <= self.tol else Status.STOPPED
+        return Certificate(
+            status, objective, -math.inf, size, iterations, seconds, stationarity=stationarity
+        )
+
     def warn_if_stopped(self, certificates: Sequence[Certificate], stacklevel: int = 3) -> None:
         """Give one warning for all the solves that a limit ended, and name that limit."""
         stopped = [each for each in certificates if each.status is Status.STOPPED]
         if not stopped:
             return
-        worst = max(stopped, key=lambda each: each.relative_gap)
+        worst = max(stopped, key=lambda each: each.stationarity or each.relative_gap)
+        measure = "stationarity residual" if worst.stationarity else "relative gap"
         if worst.iterations >= self.max_iter:
             cause = f"max_iter={self.max_iter} was reached. Raise it, or set it to None"
         elif self.out_of_time():
             cause = "time_limit was reached. Raise it, or set it to None"
         else:
             cause = (
-                "float64 rounding allows no further progress. Raise tol or the penalty, "
-                "or drop columns that are nearly dependent"
+                "float64 rounding, or the size of the problem, allows no tighter proof. Raise tol "
+                "or any penalty, or leave out what is nearly redundant"
             )
         many = len(certificates) > 1
         subject = f"{len(stopped)} of {len(certificates)} fits" if many else "The fit"
         warnings.warn(
-            f"{subject} stopped with a relative gap of up to {worst.relative_gap:.1e}, above "
-            f"tol={self.tol:g}: {cause}.",
+            f"{subject} stopped with a {measure} of up to "
+            f"{worst.stationarity or worst.relative_gap:.1e}, above tol={self.tol:g}: {cause}.",
             ConvergenceWarning,
             stacklevel=stacklevel,
         )

@@ -34,6 +34,10 @@ _NUMBERING = re.compile(
 )
 
 
+class NoColumnError(InputError):
+    """Every column had to be left out."""
+
+
 @dataclass(frozen=True)
 class EncodedTable:
     """The dense numbers, with NaN for missing cells, and then the sparse columns.
@@ -93,7 +97,7 @@ def encode(frame: pd.DataFrame, drop_first: bool = False) -> EncodedTable:
     unknown = sum(int(frame[each.name].isna().sum()) for each in categories)
     names, notes = encoding.names, _notes(encoding, np.isnan(numbers), unknown, left_out)
     if not names:
-        raise InputError(" ".join(["No column is left to fit with.", *notes]))
+        raise NoColumnError(" ".join(["No column is left to fit with.", *notes]))
     if len(set(names)) < len(names):
         twice = pd.Index(names)[pd.Index(names).duplicated()][0]
         raise InputError(f"Encoding gives two columns named {twice!r}. Rename one.")

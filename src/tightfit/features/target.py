@@ -8,14 +8,14 @@ import pandas as pd
 
 from tightfit.core.arrays import AnyArray, FloatArray, IndexArray
 from tightfit.core.errors import InputError
+from tightfit.features import cells
+from tightfit.features.faults import refuse_infinities, refuse_missing_codes, refuse_stray_words
 from tightfit.features.table import (
     EncodedTable,
-    counted,
+    NoColumnError,
     encode,
-    listed,
-    refuse_infinities,
-    refuse_stray_words,
 )
+from tightfit.features.wording import counted, listed
 
 _MOST_CLASSES = 1000
 
@@ -58,8 +58,8 @@ def find_column(frame: pd.DataFrame, wanted: str) -> str:
     names = list(frame.columns)
     if wanted in names:
         return wanted
-    key = " ".join(wanted.split()).casefold()
-    if len(alike := [name for name in names if name.casefold() == key]) == 1:
+    key = cells.key(wanted)
+    if len(alike := [name for name in names if cells.key(name) == key]) == 1:
         return str(alike[0])
     close = alike or difflib.get_close_matches(wanted, names, n=1)
     hint = f"Did you mean {close[0]!r}?" if close else f"The columns are {listed(names, 20)}."
@@ -118,7 +118,9 @@ def split_table(
         _refuse_too_few(frame, target)
         encoded = _encode(frame[explaining], unpenalised, may_be_bare)
     _refuse_too_few(frame, target)
-    y, has_classes = _target(frame[target], classes)
+    y, has_classes = _target(_reread(frame[target]), classes)
+    if not (has_classes or frame.attrs.get("keep_codes")):
+        refuse_missing_codes([target], y[:, None])
     weights = None if weight is None else _numbers(frame[weight])
     if weights is not None and weights.min() < 0:
         row = frame.index[np.argmax(weights < 0)] + 1
@@ -152,7 +154,7 @@ def _refuse_too_few(frame: pd.DataFrame, target: str) -> None:
 
 def _complete_rows(frame: pd.DataFrame, explaining: list[str], notes: list[str]) -> pd.DataFrame:
     """Drop the rows with a gap in any column that the model will use."""
-    gappy = [name for name in explaining if frame[name].hasnans]
+    gappy = frame.columns[frame.isna().any() & frame.columns.isin(explaining)].tolist()
     used = [name for name in gappy if _is_used(frame[name].dropna())]
     kept = frame[used].notna().all(axis=1)
     if used and kept.sum() < 2:
@@ -170,15 +172,25 @@ def _is_used(column: pd.Series) -> bool:
 
 def _encode(frame: pd.DataFrame, unpenalised: bool, may_be_bare: bool) -> EncodedTable | None:
     try:
-        return encode(frame)
-    except InputError as error:
-        if may_be_bare and str(error).startswith("No column is left"):
+        return encode(frame, drop_first=unpenalised)
+    except NoColumnError:
+        if may_be_bare:
             return None
         raise
 
 
+def _reread(column: pd.Series) -> pd.Series:
+    """Read text once more, since the word that made it text may have gone with a dropped row."""
+    if column.dtype.kind in "mM":
+        raise InputError(f"Column {column.name!r} holds dates, but numbers or classes are needed.")
+    if column.dtype.kind in "fiub" or isinstance(column.dtype, pd.CategoricalDtype):
+        return column
+    again = cells.interpret(column, cells.Style(usual_decimal="."))
+    return again if again.dtype.kind in "fiu" else column
+
+
 def _numbers(column: pd.Series) -> FloatArray:
-    if column.dtype.kind not in "fiub":
+    if (column := _reread(column)).dtype.kind not in "fiub":
         refuse_stray_words(column)
         raise InputError(f"Column {column.name!r} holds text, but numbers are needed here.")
     values = column.to_numpy(np.float64)
@@ -191,8 +203,9 @@ def _unified(column: pd.Series) -> pd.Series:
     if column.dtype.kind in "fiub":
         return column
     words = column.astype(str).where(column.notna())
-    spellings = {word.casefold(): word for word in words.value_counts().index[::-1]}
-    return words.str.casefold().map(spellings)
+    keys = {word: cells.key(word) for word in words.value_counts().index[::-1]}
+    spellings = {key: word for word, key in keys.items()}
+    return words.map({word: spellings[key] for word, key in keys.items()})
 
 
 def _target(column: pd.Series, classes: bool | None) -> tuple[AnyArray, bool]:

@@ -1,5 +1,6 @@
-"""What the penalised least-squares estimators share."""
+"""What the estimators of the regression engine share."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,24 +11,54 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tightfit.core import checks
 from tightfit.core.arrays import FloatArray
+from tightfit.core.stopping import StoppingRule
+from tightfit.regression.form import Form
 from tightfit.regression.path import Path
 from tightfit.regression.prediction import product
-from tightfit.regression.sample import Sample
+from tightfit.regression.sample import Sample, check_offset, check_sample
 from tightfit.regression.setting import Setting, check_setting
 
 
-class PenalisedRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
+# As dataclasses, the estimators inherit their parameters in a form that scikit-learn can read.
+@dataclass(repr=False, eq=False, kw_only=True)
+class LinearModel(BaseEstimator):
     """A linear model that is one step of a path."""
 
-    fit_intercept: bool
-    standardize: bool
-    penalty_factor: Any
-    bounds: Any
-    positive: bool
+    fit_intercept: bool = True
+    standardize: bool = False
+    penalty_factor: Any = None
+    bounds: Any = None
+    positive: bool = False
+    tol: float = 1e-6
+    max_iter: int | None = None
+    time_limit: float | None = None
+    n_jobs: int | None = None
+    verbose: bool = False
 
-    def _setting(self, sample: Sample) -> Setting:
-        shaping = self.penalty_factor, self.bounds, self.positive
-        return check_setting(sample.rows, self.fit_intercept, self.standardize, *shaping)
+    def _form(self) -> Form:
+        """Return the loss and the penalty."""
+        return Form()
+
+    def _state(self, X: Any, y: Any, sample_weight: Any, offset: Any) -> tuple[Sample, Setting]:
+        """Check the data and the options that state the problem."""
+        form = self._form()
+        sample = check_sample(X, y, sample_weight, offset, form)
+        return sample, self._setting(sample, form)
+
+    def _setting(self, sample: Sample, form: Form) -> Setting:
+        shaping = self.standardize, self.penalty_factor, self.bounds, self.positive
+        return check_setting(sample.rows, form, self.fit_intercept, *shaping)
+
+    def _strength(self) -> tuple[float, float]:
+        """Return the alpha and the ``l1_ratio`` of the fit."""
+        raise NotImplementedError
+
+    def _stated(self) -> "LinearModel":
+        """Return an estimator whose parameters state the problem that was solved."""
+        return self
+
+    def _stopping_rule(self) -> StoppingRule:
+        return StoppingRule(self.tol, self.max_iter, self.time_limit)
 
     def _store(self, X: Any, sample: Sample, path: Path, step: int) -> None:
         """Take one step as the fitted model. Nothing is stored before the fit has succeeded."""
@@ -35,26 +66,23 @@ class PenalisedRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             validate_data(self, X if hasattr(X, "columns") else sample.X, skip_check_array=True)
         self.n_features_in_ = path.n_columns
         coef, intercept = path.coef_at(step), path.intercepts[step]
-        # As in scikit-learn, a y of one column gives flat coefficients.
-        self.coef_ = np.ascontiguousarray(coef[0] if coef.shape[:-1] == (1,) else coef)
-        self.intercept_ = intercept.copy() if intercept.ndim else float(intercept)
+        self.coef_: Any = np.ascontiguousarray(coef)
+        self.intercept_: Any = intercept.copy() if intercept.ndim else float(intercept)
         self.certificate_ = path.certificates[step]
-        self.n_iter_ = self.certificate_.iterations
-        self.dual_gap_ = self.certificate_.gap
+        self.n_iter_: Any = self.certificate_.iterations
 
-    def predict(self, X: Any) -> FloatArray:
-        """Return ``X @ coef_.T + intercept_``."""
+    def _linear(self, X: Any, offset: Any = None) -> FloatArray:
+        """Return ``X @ coef_.T + intercept_ + offset``."""
         check_is_fitted(self)
         names, matrix = checks.column_names(X), checks.check_matrix(X)
         validate_data(
             self, X if hasattr(X, "columns") else matrix, reset=False, skip_check_array=True
         )
-        return product(matrix, self.coef_, names) + self.intercept_
-
-    @property
-    def sparse_coef_(self) -> Any:
-        """The coefficients as a sparse matrix with one row for each target."""
-        return sparse.csr_array(np.atleast_2d(self.coef_))
+        fitted = product(matrix, self.coef_, names) + self.intercept_
+        if offset is not None:
+            table = fitted.reshape(len(fitted), -1)
+            table += check_offset(offset, table.shape)
+        return fitted
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "coef_")
@@ -63,3 +91,22 @@ class PenalisedRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+class Regressor(MultiOutputMixin, RegressorMixin, LinearModel):
+    """A model under squared loss, of one or several targets."""
+
+    def _store(self, X: Any, sample: Sample, path: Path, step: int) -> None:
+        super()._store(X, sample, path, step)
+        if self.coef_.shape[:-1] == (1,):  # As in scikit-learn, one column of y gives a vector.
+            self.coef_ = self.coef_[0]
+        self.dual_gap_ = self.certificate_.gap
+
+    def predict(self, X: Any) -> FloatArray:
+        """Return ``X @ coef_.T + intercept_``."""
+        return self._linear(X)
+
+    @property
+    def sparse_coef_(self) -> Any:
+        """The coefficients as a sparse matrix with one row for each target."""
+        return sparse.csr_array(np.atleast_2d(self.coef_))

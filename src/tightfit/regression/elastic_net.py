@@ -1,18 +1,15 @@
 """``ElasticNet`` and ``Lasso``: one certified fit."""
 
-from typing import Any, Self
+from dataclasses import dataclass, field
+from typing import Any
 
-import numpy as np
-
-from tightfit.core import checks, threads
-from tightfit.core.progress import progress
-from tightfit.core.stopping import StoppingRule
-from tightfit.regression.base import PenalisedRegressor
-from tightfit.regression.path_solver import PathSolver
-from tightfit.regression.sample import check_sample
+from tightfit.core import checks
+from tightfit.regression.base import Regressor
+from tightfit.regression.single_fit import SingleFit
 
 
-class ElasticNet(PenalisedRegressor):
+@dataclass(repr=False, eq=False, kw_only=True)
+class ElasticNet(Regressor, SingleFit):
     """Least squares with a mix of l1 and l2 penalties.
 
     Minimises, over coefficients w and an unpenalised intercept b::
@@ -68,63 +65,18 @@ class ElasticNet(PenalisedRegressor):
     [1.1818] optimal
     """
 
-    def __init__(
-        self,
-        alpha: float = 1.0,
-        *,
-        l1_ratio: float = 0.5,
-        fit_intercept: bool = True,
-        standardize: bool = False,
-        penalty_factor: Any = None,
-        bounds: Any = None,
-        positive: bool = False,
-        warm_start: bool = False,
-        tol: float = 1e-6,
-        max_iter: int | None = None,
-        time_limit: float | None = None,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-        precompute: Any = False,
-        copy_X: bool = True,
-        selection: str = "cyclic",
-        random_state: Any = None,
-    ) -> None:
-        self.alpha = alpha
-        self.l1_ratio = l1_ratio
-        self.fit_intercept = fit_intercept
-        self.standardize = standardize
-        self.penalty_factor = penalty_factor
-        self.bounds = bounds
-        self.positive = positive
-        self.warm_start = warm_start
-        self.tol = tol
-        self.max_iter = max_iter
-        self.time_limit = time_limit
-        self.n_jobs = n_jobs
-        self.verbose = verbose
-        self.precompute = precompute
-        self.copy_X = copy_X
-        self.selection = selection
-        self.random_state = random_state
+    alpha: float = field(default=1.0, kw_only=False)
+    l1_ratio: float = 0.5
+    precompute: Any = False
+    copy_X: bool = True
+    selection: str = "cyclic"
+    random_state: Any = None
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit to X, an array, sparse matrix or frame, and y, with one or several targets."""
-        stop = StoppingRule(self.tol, self.max_iter, self.time_limit)
-        alpha = checks.check_number("alpha", self.alpha, 0)
-        l1_ratio = checks.check_number("l1_ratio", self.l1_ratio, 0, 1)
-        warm = checks.check_flag("warm_start", self.warm_start) and hasattr(self, "coef_")
-        sample = check_sample(X, y, sample_weight)
-        setting, targets = self._setting(sample), sample.rows.n_targets
-        with threads.using(self.n_jobs), progress("Fitting", targets, self.verbose) as advance:
-            solver = PathSolver(setting, sample.matrix(setting, targets), l1_ratio)
-            if warm and np.atleast_2d(self.coef_).shape == (targets, sample.rows.n_columns):
-                solver.warm_start(checks.check_floats("coef_", self.coef_))
-            path = solver.solve(np.array([alpha]), stop, sample.flat, advance)
-        self._store(X, sample, path, 0)
-        stop.warn_if_stopped(path.certificates)
-        return self
+    def _strength(self) -> tuple[float, float]:
+        return checks.check_number("alpha", self.alpha, 0), self._form().check_ratio(self.l1_ratio)
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class Lasso(ElasticNet):
     """Least squares with an l1 penalty, which sets some coefficients to zero.
 
@@ -141,42 +93,4 @@ class Lasso(ElasticNet):
     [1.25] optimal
     """
 
-    def __init__(
-        self,
-        alpha: float = 1.0,
-        *,
-        fit_intercept: bool = True,
-        standardize: bool = False,
-        penalty_factor: Any = None,
-        bounds: Any = None,
-        positive: bool = False,
-        warm_start: bool = False,
-        tol: float = 1e-6,
-        max_iter: int | None = None,
-        time_limit: float | None = None,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-        precompute: Any = False,
-        copy_X: bool = True,
-        selection: str = "cyclic",
-        random_state: Any = None,
-    ) -> None:
-        super().__init__(
-            alpha=alpha,
-            fit_intercept=fit_intercept,
-            standardize=standardize,
-            penalty_factor=penalty_factor,
-            bounds=bounds,
-            positive=positive,
-            warm_start=warm_start,
-            tol=tol,
-            max_iter=max_iter,
-            time_limit=time_limit,
-            n_jobs=n_jobs,
-            verbose=verbose,
-            precompute=precompute,
-            copy_X=copy_X,
-            selection=selection,
-            random_state=random_state,
-            l1_ratio=1.0,
-        )
+    l1_ratio: float = field(default=1.0, init=False)

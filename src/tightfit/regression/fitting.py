@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from tightfit.core import checks, threads
-from tightfit.core.errors import InputError
+from tightfit.core import threads
 from tightfit.core.progress import progress
 from tightfit.core.stopping import StoppingRule
 from tightfit.regression import grid
+from tightfit.regression.form import check_form
 from tightfit.regression.path import Path
 from tightfit.regression.path_solver import PathSolver
 from tightfit.regression.sample import check_sample
@@ -20,6 +20,8 @@ def fit_path(
     penalty: str = "l1",
     l1_ratio: float = 1.0,
     *,
+    gamma: float | None = None,
+    power: float | None = None,
     alphas: Any = 100,
     eps: float | None = None,
     standardize: bool = True,
@@ -35,30 +37,37 @@ def fit_path(
     n_jobs: int | None = None,
     verbose: bool = False,
 ) -> Path:
-    """Fit the lasso or the elastic net for a falling sequence of alphas.
+    """Fit a penalised regression for a falling sequence of alphas.
 
     Each step minimises, over coefficients w and an unpenalised intercept b::
 
-        sum_i s_i (y_i - o_i - x_i . w - b)^2 / (2 sum_i s_i)
+        sum_i s_i loss(y_i, o_i + x_i . w + b) / sum_i s_i
             + alpha sum_j f_j (l1_ratio |d_j w_j| + (1 - l1_ratio) (d_j w_j)^2 / 2)
 
     where s is ``sample_weight``, o is ``offset``, f is ``penalty_factor``, and d_j is column j's
-    weighted population standard deviation if ``standardize``, and 1 otherwise.
+    weighted population standard deviation if ``standardize``, and 1 otherwise. The loss is
+    half the deviance, which for the Gaussian family is half the squared residual.
 
     Parameters
     ----------
     X : array, sparse matrix or frame of shape (rows, columns)
     y : array of shape (rows,) or (rows, targets)
-        Targets are fitted separately, on the same alphas.
-    family : {"gaussian"}
-    penalty : {"l1", "l2"}
-        ``"l1"`` mixes in a ridge term when ``l1_ratio`` is below 1. ``"l2"`` is ``l1_ratio=0``.
+        Gaussian targets are fitted separately, on the same alphas.
+    family : {"gaussian", "binomial", "multinomial", "poisson", "gamma"}
+        As for :class:`GLM`.
+    penalty : {"l1", "l2", "mcp", "scad", "bridge"}
+        ``"l2"`` is ``l1_ratio=0``. The last three replace the l1 term, as in
+        :class:`MCPRegression`, :class:`SCADRegression` and :class:`BridgeRegression`. With classes,
+        an MCP or SCAD path ends before its columns separate them.
     l1_ratio : float from 0 to 1
+    gamma, power : float, optional
+        The shape of MCP or SCAD, and of the bridge penalty.
     alphas : int or array
         A number of steps, even on a log scale from the least alpha that uses no penalised column;
         or the alphas themselves, which are sorted from the largest.
     eps : float, optional
-        The last alpha over the first: by default 1e-4, or 1e-2 with more columns than rows.
+        The last alpha over the first: by default 1e-4, or 1e-2 with more columns than rows. A
+        ridge path begins where the fit is under 1% of the unpenalised one, and falls to 1e-7.
     standardize, fit_intercept, penalty_factor, bounds, positive, tol, time_limit, n_jobs, verbose
         As for :class:`ElasticNet`.
     sample_weight : array of shape (rows,), optional
@@ -81,23 +90,20 @@ def fit_path(
     True
     """
     stop = StoppingRule(tol, max_iter, time_limit)
-    checks.check_choice("family", family, ["gaussian"])
-    l1_ratio = checks.check_number("l1_ratio", l1_ratio, 0, 1)
-    if checks.check_choice("penalty", penalty, ["l1", "l2"]) == "l2":
-        if l1_ratio not in (0, 1):
-            raise InputError("penalty='l2' has no l1 term. Use penalty='l1' with this l1_ratio.")
-        l1_ratio = 0.0
+    form = check_form(family, penalty, gamma, power)
+    l1_ratio = form.check_ratio(l1_ratio)
     alphas = grid.check_alphas(alphas)
     count = grid.count(alphas)
-    sample = check_sample(X, y, sample_weight, offset)
+    sample = check_sample(X, y, sample_weight, offset, form)
     rows = sample.rows
-    depth = grid.check_depth(eps, rows.n_rows, rows.n_columns)
-    setting = check_setting(rows, fit_intercept, standardize, penalty_factor, bounds, positive)
-    work = count * rows.n_targets
+    depth = grid.check_depth(eps, rows, [l1_ratio])
+    shaping = fit_intercept, standardize, penalty_factor, bounds, positive
+    setting = check_setting(rows, form, *shaping)
+    work = count * sample.n_problems
     with threads.using(n_jobs), progress("Fitting the path", work, verbose) as advance:
         solver = PathSolver(setting, sample.matrix(setting, work), l1_ratio)
         if isinstance(alphas, int):
             alphas = grid.falling(solver.largest_alpha(), depth, count)
-        path = solver.solve(alphas, stop, sample.flat, advance)
+        path = solver.solve(alphas, stop, sample, advance)
     stop.warn_if_stopped(path.certificates)
     return path

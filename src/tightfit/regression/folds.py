@@ -13,14 +13,13 @@ from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.errors import InputError
 from tightfit.core.lanes import padded
 from tightfit.core.matrix.block import Block
-from tightfit.core.matrix.moments import Moments, starting_shift, sums_about
+from tightfit.core.matrix.moments import Moments, measure, starting_shift, sums_about
 from tightfit.core.matrix.rows import Rows
 from tightfit.core.matrix.standardized import DataMatrix
 from tightfit.core.splits import Split
 from tightfit.regression.path import Path
 from tightfit.regression.sample import Sample
-from tightfit.regression.setting import Setting
-from tightfit.regression.solver.working_set import gram_pays
+from tightfit.regression.setting import Setting, mean_losses
 
 Refill = Callable[[IndexArray], Any]
 
@@ -35,7 +34,11 @@ class Fold:
     sums: Moments | None
 
     def errors(self, path: Path) -> FloatArray:
-        """Return the held-out mean squared error of each step, averaged over the targets."""
+        """Return the held-out mean deviance of each step, averaged over any targets."""
+        if path.setting.form.responses is not None:
+            centered = self.train.centered
+            data = DataMatrix(self.test, centered, measure(self.test, centered, products=False))
+            return 2 * mean_losses(path.setting, data, path.columns, path.values, path.intercepts)
         coefs = path.values.reshape(len(path.alphas), self.test.n_targets, len(path.columns))
         by_target = [self._errors(t, path.columns, coefs[:, t]) for t in range(coefs.shape[1])]
         return np.mean(by_target, axis=0)
@@ -75,12 +78,14 @@ class Folds:
         steps: int,
         refill: Refill | None,
     ) -> None:
-        self.sample, self.setting, self.splits = sample, setting, splits
         self._steps, self._refill = steps // (len(splits) + 1), refill
+        if setting.form.responses is not None:
+            splits = _with_every_outcome(sample, setting.form.has_classes, splits)
+        self.sample, self.setting, self.splits = sample, setting, splits
         self._held: list[Moments] = []
         rows, total = sample.rows, None
         fits = len(splits) * rows.n_columns**2 <= rows.whole.n_values / 4
-        if refill is None and fits and gram_pays(rows, steps) and self._is_partition():
+        if refill is None and fits and setting.wants_gram(rows, steps) and self._is_partition():
             shift = starting_shift(rows, setting.fit_intercept)
             self._held = threads.run(lambda s: sums_about(self._test(rows, s), shift, True), splits)
             total = functools.reduce(operator.add, self._held)
@@ -119,4 +124,28 @@ class Folds:
         if X.shape != sample.X.shape:
             raise InputError(f"refill returned shape {X.shape}, but X has {sample.X.shape}.")
         checks.check_finite("What refill returned", X, sample.rows.names)
-        return Rows.of(X, sample.rows.whole.targets, sample.weights, sample.rows.names)
+        whole = sample.rows.whole
+        return Rows.of(X, whole.targets, sample.weights, sample.rows.names, whole.offsets)
+
+
+def _with_every_outcome(sample: Sample, has_classes: bool, splits: list[Split]) -> list[Split]:
+    """Keep a class's rows, or the counts above zero, in training if a fold would have none.
+
+    No fit exists without them, since an intercept would run away.
+    """
+    targets, weights = sample.rows.whole.targets, sample.weights
+    shows = targets > 0
+    if has_classes and sample.flat:
+        shows = np.column_stack([shows, targets < 1])
+    shows &= (weights > 0)[:, None]
+    kept = []
+    for split in splits:
+        trained = split.train_counts(len(weights))
+        if (lacking := ~shows[trained > 0].any(axis=0)).any():
+            needed = shows[:, lacking].any(axis=1)
+            train = np.repeat(np.arange(len(weights)), trained + needed)
+            split = Split(split.test[~needed[split.test]], train)
+        kept += [split] * bool(weights[split.test].any())
+    if not kept:
+        raise InputError("No fold can hold out a row without losing a class. Give the penalty.")
+    return kept

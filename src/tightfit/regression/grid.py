@@ -1,4 +1,4 @@
-"""The alphas of a path, and the model that it starts from."""
+"""The alphas of a path."""
 
 from numbers import Integral
 from typing import Any
@@ -8,12 +8,9 @@ import numpy as np
 from tightfit.core import checks
 from tightfit.core.arrays import FloatArray
 from tightfit.core.errors import InputError
-from tightfit.core.stopping import StoppingRule
-from tightfit.regression.problem import Problem
-from tightfit.regression.solver.outer import solve
-from tightfit.regression.solver.start import Start, start_at
+from tightfit.core.matrix.rows import Rows
 
-LEAST_L1_RATIO = 1e-3  # No alpha zeroes a ridge fit, so its grid is that of this ratio.
+LEAST_L1_RATIO = 1e-3  # A smaller one, if not 0, gets the grid of this ratio.
 _MOST_ALPHAS = 100_000
 
 
@@ -29,27 +26,15 @@ def check_alphas(alphas: Any) -> int | FloatArray:
     return -np.sort(-values)
 
 
-def check_depth(eps: Any, n_rows: int, n_columns: int) -> float:
+def check_depth(eps: Any, rows: Rows, l1_ratios: list[float]) -> float:
     """Return the smallest alpha of a grid, as a share of the largest."""
+    if eps is None and not any(l1_ratios):
+        return 1e-7
     if eps is None:
-        return 1e-2 if n_columns > n_rows else 1e-4
+        return 1e-2 if rows.n_columns > rows.n_rows else 1e-4
     if checks.check_number("eps", eps, 0, 1) == 0:
         raise InputError("eps must be above 0.")
     return float(eps)
-
-
-def null_start(problem: Problem) -> Start:
-    """Begin at the best model in which only the unpenalised columns move."""
-    penalty = problem.penalty
-    free = (penalty.l1 == 0) & (penalty.l2 == 0) & (penalty.lower < penalty.upper)
-    if not free.any():
-        return start_at(problem)
-    coef = penalty.clip(0.0)
-    lower, upper = np.where(free, penalty.lower, coef), np.where(free, penalty.upper, coef)
-    null = Problem(problem.loss, penalty._replace(lower=lower, upper=upper))
-    solution = solve(null, np.zeros(1), start_at(null), StoppingRule(tol=1e-12))
-    coef[solution.columns] = solution.coefs[0]
-    return start_at(problem, coef)
 
 
 def falling(largest: float, depth: float, count: int) -> FloatArray:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tightfit.core import checks
-from tightfit.core.arrays import FloatArray, IndexArray
+from tightfit.core.arrays import AnyArray, FloatArray, IndexArray
 from tightfit.core.certificate import Certificate
-from tightfit.regression.prediction import check_columns, product
+from tightfit.regression.prediction import check_columns, mean_response, product
 from tightfit.regression.sample import check_offset
 from tightfit.regression.setting import Setting
 
@@ -25,7 +25,8 @@ class Path:
     Attributes
     ----------
     alphas : ndarray of shape (steps,)
-    coefs : ndarray of shape (steps, columns), or (steps, targets, columns) if y is 2-D
+    coefs : ndarray of shape (steps, columns), or (steps, targets, columns)
+        The middle axis is there for a 2-D y, and for the classes of the multinomial family.
     intercepts : ndarray of shape (steps,) or (steps, targets)
     certificates : list of Certificate
         One for each step. With several targets it is for the sum of their objectives.
@@ -33,6 +34,8 @@ class Path:
         The columns that are not zero at every step.
     values : ndarray
         ``coefs[..., columns]``, which on wide data is much smaller than ``coefs``.
+    classes : ndarray or None
+        The labels, if y held classes. The binomial family models the second.
     """
 
     alphas: FloatArray
@@ -43,6 +46,7 @@ class Path:
     names: list[str] | None
     l1_ratio: float
     setting: Setting
+    classes: AnyArray | None = None
 
     @property
     def n_columns(self) -> int:
@@ -62,7 +66,11 @@ class Path:
         return coefs.T
 
     def predict(self, X: Any, offset: Any = None) -> FloatArray:
-        """Return predictions of shape (rows, steps), or (rows, steps, targets)."""
+        """Return the mean response, of shape (rows, steps) or (rows, steps, targets)."""
+        return mean_response(self.setting.form, self.decision_function(X, offset))
+
+    def decision_function(self, X: Any, offset: Any = None) -> FloatArray:
+        """Return the linear predictor, in the shape of ``predict``."""
         X = check_columns(X, self.n_columns, self.names, "The path")
         values = self.values.reshape(self.intercepts.size, len(self.columns))
         checks.check_finite("X", X, self.names)
@@ -116,8 +124,9 @@ class Path:
         )
 
     def __repr__(self) -> str:
-        proven = sum(each.status == "optimal" for each in self.certificates)
+        claim = "optimal" if self.certificates[0].stationarity is None else "local"
+        proven = sum(each.status == claim for each in self.certificates)
         return (
             f"Path({len(self.alphas)} alphas from {self.alphas[0]:.4g} to {self.alphas[-1]:.4g}, "
-            f"{len(self.columns)} of {self.n_columns} columns used, {proven} steps optimal)"
+            f"{len(self.columns)} of {self.n_columns} columns used, {proven} steps {claim})"
         )

@@ -1,6 +1,6 @@
 """Linear predictions on new rows."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import sparse
@@ -8,6 +8,9 @@ from scipy import sparse
 from tightfit.core import checks
 from tightfit.core.arrays import FloatArray
 from tightfit.core.errors import InputError
+
+if TYPE_CHECKING:
+    from tightfit.regression.form import Form
 
 _TILE = 100_000  # Values of X that are converted to float64 at a time.
 
@@ -37,3 +40,8 @@ def product(X: Any, coefs: FloatArray, names: list[str] | None) -> FloatArray:
     if not np.isfinite(fitted).all():  # Such a value spoils its row even at a zero coefficient.
         checks.check_finite("X", X, names)
     return fitted
+
+
+def mean_response(form: "Form", predictors: FloatArray) -> FloatArray:
+    """Return the mean of linear predictors, which have any classes on their last axis."""
+    return predictors if form.responses is None else form.responses.mean(predictors.T).T

@@ -3,24 +3,35 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from tightfit.core import checks
-from tightfit.core.arrays import FloatArray
+from tightfit.core.arrays import AnyArray, FloatArray
 from tightfit.core.errors import InputError
 from tightfit.core.matrix.moments import Moments, NotFiniteError
 from tightfit.core.matrix.rows import Rows
 from tightfit.core.matrix.standardized import DataMatrix
+from tightfit.regression.form import Form
 from tightfit.regression.setting import Setting
 
 
 @dataclass(frozen=True)
 class Sample:
-    """The user's checked data. ``flat`` says that y has no axis of targets."""
+    """The user's checked data. ``flat`` says that the fit has no axis of targets or classes."""
 
     X: Any
-    y: FloatArray
+    y: AnyArray
     weights: FloatArray
     rows: Rows
     flat: bool
+    classes: AnyArray | None = None
+    plain_weights: FloatArray | None = None
+    """The weights before any class weights, by which held-out rows are scored."""
+
+    @property
+    def n_problems(self) -> int:
+        """The number of separate fits: one for each target, but one for all classes."""
+        return self.rows.n_targets if self.classes is None else 1
 
     def matrix(self, setting: Setting, n_alphas: int, sums: Moments | None = None) -> DataMatrix:
         """Make the first pass, which also finds values of X that are not finite."""
@@ -31,20 +42,34 @@ class Sample:
             raise
 
 
-def check_sample(X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Sample:
-    """Check the data of a regression. The offset is taken off the targets."""
-    names, X = checks.column_names(X), checks.check_matrix(X)
+def check_sample(
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    offset: Any = None,
+    form: Form | None = None,
+    names: list[str] | None = None,
+) -> Sample:
+    """Check the data of a regression. Under squared loss the offset is taken off the targets."""
+    names, X = names or checks.column_names(X), checks.check_matrix(X)
     if y is None:
         raise InputError("This fit requires y to be passed, but the target y is None.")
-    n = X.shape[0]
-    y = checks.check_per_row("y", y, n, dimensions=2)
+    n, family = X.shape[0], form and form.responses
     weights = checks.check_weights(sample_weight, n)
     if sample_weight is not None and not weights.all():  # The first pass may skip these rows.
         checks.check_finite("X", X, names)
-    targets = y.reshape(n, -1)
+    if family is None:
+        y = checks.check_per_row("y", y, n, dimensions=2)
+        targets = y.reshape(n, -1)
+        if offset is not None:
+            targets = targets - check_offset(offset, targets.shape)
+        return Sample(X, y, weights, Rows.of(X, targets, weights, names), flat=y.ndim == 1)
+    y = checks.check_single_target(y)
+    targets, classes = family.read(y, weights)
     if offset is not None:
-        targets = targets - check_offset(offset, targets.shape)
-    return Sample(X, y, weights, Rows.of(X, targets, weights, names), flat=y.ndim == 1)
+        offset = np.array(np.broadcast_to(check_offset(offset, targets.shape), targets.shape))
+    rows = Rows.of(X, targets, weights, names, offset)
+    return Sample(X, y, weights, rows, targets.shape[1] == 1, classes)
 
 
 def check_offset(offset: Any, shape: tuple[int, ...]) -> FloatArray:

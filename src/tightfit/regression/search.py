@@ -2,54 +2,69 @@
 
 import math
 import warnings
+from collections.abc import Callable
 
 import numpy as np
 
 from tightfit.core import threads
 from tightfit.core.arrays import AnyArray, FloatArray, IndexArray
 from tightfit.core.certificate import Certificate
-from tightfit.core.errors import GridEdgeWarning
+from tightfit.core.errors import GridEdgeWarning, InputError, SeparationError
 from tightfit.core.progress import Advance
 from tightfit.core.stopping import StoppingRule
 from tightfit.regression import grid
-from tightfit.regression.folds import Folds
+from tightfit.regression.folds import Fold, Folds
 from tightfit.regression.path import Path
 from tightfit.regression.path_solver import PathSolver
 
 _DEEPEST = 1e-24  # The furthest that a grid grows, as a share of its first alpha.
 _TIE = 1e-9  # Errors this close differ by rounding.
+_FITTED = 1e-3  # Below this share of the null loss, a likelihood is all but saturated.
 _WORTH_THREADS = 20_000  # On fewer values the threads would only queue for the GIL.
 
 
+Scorer = Callable[[Fold, Path], FloatArray]
+
+
 class Search:
-    """Held-out errors of shape (ratios, alphas, folds), and a path on all rows for each ratio."""
+    """Held-out errors of shape (ratios, alphas, folds), and a path on all rows for each ratio.
+
+    ``scorer`` gives a fold's errors, by default its deviances. Where a path ends early, at
+    saturation, the later errors are infinite.
+    """
 
     def __init__(
-        self, folds: Folds, ratios: list[float], stop: StoppingRule, advance: Advance
+        self,
+        folds: Folds,
+        ratios: list[float],
+        stop: StoppingRule,
+        advance: Advance,
+        scorer: Scorer = Fold.errors,
     ) -> None:
-        self._folds, self._ratios, self._stop, self._advance = folds, ratios, stop, advance
+        self._folds, self.ratios, self._stop, self._advance = folds, ratios, stop, advance
+        self._scorer = scorer
         self._solvers = [PathSolver(folds.setting, folds.whole, ratio) for ratio in ratios]
-        self._ends: dict[tuple[int, int], tuple[IndexArray, FloatArray]] = {}
-        self._given = False
-        self.paths: list[Path] = []
+        self._ends: dict[tuple[int, int], tuple[IndexArray, FloatArray, FloatArray] | None] = {}
+        self.given = False
+        self._paths: dict[int, Path] = {}
+        self.alphas = np.empty((len(ratios), 0))
         self.errors = np.empty((len(ratios), 0, len(folds.splits)))
         self.certificates: list[Certificate] = []
 
     def run(self, alphas: int | FloatArray, depth: float) -> None:
         """Try the given alphas, or that many from the data and then more while it helps."""
+        self._largest = [solver.largest_alpha() for solver in self._solvers]
         if not isinstance(alphas, int):
-            self._given = True
-            return self._extend(np.tile(alphas, (len(self._ratios), 1)))
-        self._extend(
-            np.array([grid.falling(s.largest_alpha(), depth, alphas) for s in self._solvers])
-        )
+            self.given = True
+            return self._extend(np.tile(alphas, (len(self.ratios), 1)))
+        self._extend(np.array([grid.falling(top, depth, alphas) for top in self._largest]))
         if alphas == 1 or depth == 1:
             return None
         step = min(depth ** (1 / (alphas - 1)), 0.99)
         # Growth is cautious at first, since small alphas are the dearest to fit.
         span = count = math.ceil(math.log(0.5) / math.log(step))
         while not self._stop.out_of_time() and self._may_gain(span):
-            so_far = self.alphas()
+            so_far = self.alphas
             if so_far[0, -1] <= _DEEPEST * so_far[0, 0]:
                 break
             self._extend(so_far[:, -1:] * step ** np.arange(1, count + 1))
@@ -58,44 +73,65 @@ class Search:
 
     def _extend(self, alphas: FloatArray) -> None:
         """Continue every fold's paths, and those on all rows, through a row of alphas per ratio."""
-        folds, flat = self._folds, self._folds.sample.flat
-        errors = np.empty((*alphas.shape, len(folds.splits)))
-        paths: list[Path] = []
-
-        def fit(index: int, ratio: int, solver: PathSolver) -> Path:
-            if (index, ratio) in self._ends:
-                columns, values = self._ends[index, ratio]
-                coefs = np.zeros((*values.shape[:-1], folds.whole.n_columns))
-                coefs[..., columns] = values
-                solver.warm_start(coefs)
-            path = solver.solve(alphas[ratio], self._stop, flat, self._advance)
-            self._ends[index, ratio] = path.columns, path.values[-1].copy()
-            self.certificates.extend(path.certificates)
-            return path
+        folds = self._folds
+        errors = np.full((*alphas.shape, len(folds.splits)), np.inf)
+        self.alphas = np.concatenate([self.alphas, alphas], axis=1)
 
         def task(index: int) -> None:
-            if index < 0:
-                paths.extend(fit(index, *pair) for pair in enumerate(self._solvers))
-                return
-            fold = folds.fold(index)
-            for ratio, l1_ratio in enumerate(self._ratios):
-                path = fit(index, ratio, PathSolver(folds.setting, fold.train, l1_ratio))
-                errors[ratio, :, index] = fold.errors(path)
+            fold = None if index < 0 else folds.fold(index)
+            for ratio, solver in enumerate(self._solvers):
+                solver = PathSolver(folds.setting, fold.train, solver.l1_ratio) if fold else solver
+                if (path := self._continue(index, ratio, solver, alphas[ratio])) is None:
+                    continue
+                if fold:
+                    errors[ratio, : len(path.alphas), index] = self._scorer(fold, path)
+                else:
+                    known = self._paths.get(ratio)
+                    self._paths[ratio] = known.followed_by(path) if known else path
 
         # All rows come first, so that a time limit costs the folds and not the answer.
         small = folds.whole.rows.whole.n_values < _WORTH_THREADS
         threads.run(task, range(-1, len(folds.splits)), serial=small)
         self.errors = np.concatenate([self.errors, errors], axis=1)
-        self.paths = list(map(Path.followed_by, self.paths, paths)) if self.paths else paths
+        for ratio in range(len(self.ratios)):
+            self.errors[ratio, len(self._paths[ratio].alphas) :] = np.inf
+        if np.isinf(self.errors.max(axis=2)).all():
+            raise InputError("At every alpha some fold's classes are separated. Try larger alphas.")
+
+    def _continue(
+        self, index: int, ratio: int, solver: PathSolver, alphas: FloatArray
+    ) -> Path | None:
+        """Go on from where this fold's path stands, unless it has ended."""
+        if (index, ratio) in self._ends:
+            if (end := self._ends[index, ratio]) is None:
+                return None
+            solver.warm_start(*end)
+        try:
+            path = solver.solve(alphas, self._stop, self._folds.sample, self._advance)
+        except SeparationError:
+            if index < 0 and ratio not in self._paths:
+                raise
+            self._ends[index, ratio] = None
+            return None
+        last = path.columns, path.values[-1].copy(), path.intercepts[-1]
+        self._ends[index, ratio] = last if len(path.alphas) == len(alphas) else None
+        self.certificates.extend(path.certificates)
+        return path
+
+    def path(self) -> Path:
+        """Return the best ratio's path on all rows."""
+        return self._paths[self.best()[0]]
 
     def _may_gain(self, span: int) -> bool:
         """Say whether a better alpha may lie beyond the grid, judging by its last steps."""
         ratio, step = self.best()
         curve = self.errors[ratio].mean(axis=1)
+        if np.isinf(curve[-1]):
+            return False
         fall = curve[max(len(curve) - 1 - span, 0)] - curve[-1]
-        if step == len(curve) - 1 and fall > 1e-5 * curve[-1] + 1e-9 * curve[0]:
+        if step == len(curve) - 1 and fall > 1e-5 * abs(curve[-1]) + 1e-9 * abs(curve[0]):
             return True
-        return bool(fall > -0.01 * curve[-1]) and self._overlooks()
+        return bool(fall > -0.01 * abs(curve[-1])) and self._overlooks()
 
     def _overlooks(self) -> bool:
         """Say whether the last fit leaves out a column that plainly explains its residual.
@@ -103,37 +139,35 @@ class Search:
         That happens when columns differ greatly in scale and are not standardised. The error is
         then flat for many steps, and its least value so far says nothing of what lies beyond.
         """
-        ratio, sample = self.best()[0], self._folds.sample
-        path, solver = self.paths[ratio], self._solvers[ratio]
-        scaled = np.atleast_2d(path.values[-1]) * solver.data.scale[path.columns]
+        path, sample = self.path(), self._folds.sample
         rows = max(sample.weights.sum(), sample.rows.n_rows)
         by_chance = (2 * math.log(path.n_columns) + 9) / rows
-        for problem, coef in zip(solver.problems, scaled, strict=True):
-            at_end = problem.loss.evaluate(path.columns, coef[None])
+        last = path.columns, path.values[-1:], path.intercepts[-1:]
+        for problem, variables, coef in self._solvers[self.best()[0]].candidates(*last):
+            at_end, penalty = problem.loss.evaluate(variables, coef), problem.penalty
             pulls = at_end.correlations[0]
-            pulls = pulls * np.where(
-                pulls > 0, problem.penalty.upper > 0, problem.penalty.lower < 0
-            )
-            pulls[path.columns[coef != 0]] = 0.0
+            pulls = pulls * np.where(pulls > 0, penalty.upper > 0, penalty.lower < 0)
+            if path.l1_ratio > 0:  # A ridge fit uses every column, however slightly.
+                pulls[variables[coef[0] != 0]] = 0.0
+            if at_end.losses[0] < _FITTED * problem.loss.null_loss and len(problem.loss.intercepts):
+                continue
             residual = 2 * (at_end.losses[0] + 1e-12 * problem.loss.null_loss)
-            if (pulls**2).max() > by_chance * residual:
+            if (pulls**2).max() > by_chance * residual * at_end.curvatures[0]:
                 return True
         return False
-
-    def alphas(self) -> FloatArray:
-        """Return the alphas that were tried, with one row for each ratio."""
-        return np.array([path.alphas for path in self.paths])
 
     def best(self) -> tuple[int, int]:
         """Return the ratio and the step of least mean error. A tie goes to the larger alpha."""
         means = self.errors.mean(axis=2)
-        tied = means <= (1 + _TIE) * means.min() + _TIE**1.5 * means[0, 0]
+        least, first = means.min(), means[np.isfinite(means)][0]
+        tied = means <= least + _TIE * abs(least) + _TIE**1.5 * abs(first)
         return divmod(int(tied.argmax()), self.errors.shape[1])
 
     def standard_errors(self) -> FloatArray:
         """Return the standard error of each mean over the folds, which is 0 for a single fold."""
         count = self.errors.shape[2]
-        return self.errors.std(axis=2) / math.sqrt(max(count - 1, 1))
+        with np.errstate(invalid="ignore"):
+            return self.errors.std(axis=2) / math.sqrt(max(count - 1, 1))
 
     def within_one_standard_error(self) -> int:
         """Return the best ratio's first step whose error is within one of the least."""
@@ -141,35 +175,39 @@ class Search:
         curve = self.errors[ratio].mean(axis=1)
         return int(np.argmax(curve <= curve[step] + self.standard_errors()[ratio, step]))
 
-    def results(self) -> dict[str, AnyArray]:
-        """Return a table with one row for each candidate."""
-        used = [path.values.reshape(len(path.alphas), -1) != 0 for path in self.paths]
-        return {
-            "l1_ratio": np.repeat(self._ratios, self.errors.shape[1]),
-            "alpha": self.alphas().ravel(),
-            "mean_mse": self.errors.mean(axis=2).ravel(),
-            "standard_error": self.standard_errors().ravel(),
-            "n_nonzero": np.concatenate([mask.sum(axis=1) for mask in used]),
+    def results(self, error: str, sign: int = 1) -> dict[str, AnyArray]:
+        """Return a table with one row for each candidate that every fold reached."""
+        used = np.zeros(self.alphas.shape, np.intp)
+        for ratio, path in self._paths.items():
+            steps = len(path.alphas)
+            used[ratio, :steps] = np.count_nonzero(path.values.reshape(steps, -1), axis=1)
+        means = self.errors.mean(axis=2)
+        table = {
+            "l1_ratio": np.broadcast_to(np.array(self.ratios)[:, None], means.shape),
+            "alpha": self.alphas,
+            error: sign * means,
+            "standard_error": self.standard_errors(),
+            "n_nonzero": used,
         }
+        return {name: values[np.isfinite(means)] for name, values in table.items()}
 
-    def warn_at_edge(self) -> None:
-        """Warn if the best alpha is at an edge beyond which a better one may lie."""
+    def edge(self) -> str | None:
+        """Name the edge of the grid that the best alpha is on, if a better one may lie beyond."""
         ratio, step = self.best()
-        path = self.paths[ratio]
-        alpha, last = path.alphas[step], len(path.alphas) - 1
-        if self._given:
-            if step == last:
-                edge = "smallest" if alpha > 0 else ""
-            else:
-                edge = (
-                    "largest" if step == 0 and alpha < self._solvers[ratio].largest_alpha() else ""
-                )
-        else:
-            edge = "smallest" if step == last and alpha <= _DEEPEST * path.alphas[0] else ""
-        if edge and last > 0:
-            warnings.warn(
-                f"The best alpha, {alpha:.3g}, is the {edge} of the grid, so a better one may lie "
-                "beyond its edge. Widen alphas, or leave them to the default grid.",
-                GridEdgeWarning,
-                stacklevel=3,
-            )
+        alpha, last = self.alphas[ratio, step], self.alphas.shape[1] - 1
+        if 0 < step == last and alpha > 0:
+            return "smallest" if self.given or alpha <= _DEEPEST * self.alphas[ratio, 0] else None
+        if self.given and step == 0 < last and alpha < self._largest[ratio]:
+            return "largest"
+        return None
+
+
+def warn_at_edge(name: str, value: float, edge: str | None, stacklevel: int) -> None:
+    """Warn that the best value of a parameter is the smallest or the largest that was tried."""
+    if edge:
+        warnings.warn(
+            f"The best {name}, {value:.3g}, is the {edge} of the grid, so a better one may lie "
+            f"beyond its edge. Widen {name}s, or leave them to the default grid.",
+            GridEdgeWarning,
+            stacklevel=stacklevel + 1,
+        )

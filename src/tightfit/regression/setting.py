@@ -6,15 +6,20 @@ from typing import Any
 import numpy as np
 
 from tightfit.core import checks
-from tightfit.core.arrays import FloatArray
+from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.errors import InfeasibleError, InputError
 from tightfit.core.matrix.moments import Moments, measure
 from tightfit.core.matrix.rows import Rows
 from tightfit.core.matrix.standardized import DataMatrix
-from tightfit.regression.gaussian import Gaussian
-from tightfit.regression.penalty import Penalty
+from tightfit.regression.form import Form
+from tightfit.regression.local_problem import LocalProblem
+from tightfit.regression.losses.base import Loss, Output
+from tightfit.regression.losses.gaussian import Gaussian
+from tightfit.regression.losses.likelihood import Likelihood
+from tightfit.regression.penalties import CURVED
+from tightfit.regression.penalties.elastic_net import Penalty
 from tightfit.regression.problem import Problem
-from tightfit.regression.solver.working_set import gram_pays
+from tightfit.regression.solver.gathering import gram_pays
 
 
 @dataclass(frozen=True)
@@ -26,22 +31,57 @@ class Setting:
     penalty_factor: FloatArray
     lower: FloatArray
     upper: FloatArray
+    form: Form
+    target_factor: FloatArray | None = None
+    """A factor on each target's penalty."""
+
+    def wants_gram(self, rows: Rows, n_alphas: int) -> bool:
+        """Say whether the first pass should take the products of all columns."""
+        return self.form.responses is None and gram_pays(rows, n_alphas)
 
     def matrix(self, rows: Rows, n_alphas: int, sums: Moments | None = None) -> DataMatrix:
         """Make the first pass over the rows, unless ``sums`` already holds it."""
-        moments = measure(rows, self.fit_intercept, gram_pays(rows, n_alphas), sums)
+        moments = measure(rows, self.fit_intercept, self.wants_gram(rows, n_alphas), sums)
         return DataMatrix(rows, self.fit_intercept, moments)
 
+    def losses(self, data: DataMatrix) -> list[Loss]:
+        """Return one loss for each problem."""
+        if (family := self.form.responses) is not None:
+            return [Likelihood(data, family)]
+        return [Gaussian(data, target) for target in range(data.rows.n_targets)]
+
     def problems(self, data: DataMatrix, l1_ratio: float) -> list[Problem]:
-        """Return one problem for each target, on coefficients of the standardised columns."""
+        """Return the problems, on coefficients of the standardised columns."""
         units = (data.deviations() if self.standardize else 1.0) / data.scale
-        l1 = self.penalty_factor * units
+        strength = self.penalty_factor * units / (data.total_weight if self.form.summed else 1.0)
         lower, upper = self.lower * data.scale, self.upper * data.scale
         if not data.varies.all():  # Such a column explains nothing, so it stays nearest to zero.
             rest = np.clip(0.0, lower, upper)
             lower, upper = np.where(data.varies, lower, rest), np.where(data.varies, upper, rest)
-        penalty = Penalty(l1_ratio * l1, (1 - l1_ratio) * l1 * units, lower, upper)
-        return [Problem(Gaussian(data, target), penalty) for target in range(data.rows.n_targets)]
+        arrays = [l1_ratio * strength, (1 - l1_ratio) * strength * units, lower, upper, units]
+        problems = []
+        for index, loss in enumerate(self.losses(data)):
+            if isinstance(loss, Likelihood):
+                room = np.inf if self.fit_intercept else 0.0
+                pairs = zip(arrays, (0.0, 0.0, -room, room, 1.0), strict=True)
+                arrays = [np.tile(np.append(*pair), loss.n_outputs) for pair in pairs]
+                loss.find_origin()
+            penalty: Any = Penalty(*arrays[:4])
+            if self.target_factor is not None:
+                factor = self.target_factor[index]
+                penalty = penalty._replace(l1=factor * penalty.l1, l2=factor * penalty.l2)
+            if self.form.penalty in CURVED and l1_ratio > 0:
+                penalty = CURVED[self.form.penalty].bending(penalty, arrays[4], self.form.shape)
+            problems.append((Problem if penalty.is_convex else LocalProblem)(loss, penalty))
+        return problems
+
+    def objective_units(self, data: DataMatrix, alphas: FloatArray) -> FloatArray:
+        """Return what turns the solver's objective at each alpha into the documented one."""
+        if not self.form.summed:
+            return np.ones(len(alphas))
+        if self.form.responses is None:
+            return np.full(len(alphas), 2 * data.total_weight)
+        return data.total_weight / np.where(alphas > 0, alphas, 1.0)
 
     def to_user_units(self, data: DataMatrix, columns: Any, coefs: FloatArray) -> FloatArray:
         """Undo the scaling of some columns. Rounding moves no coefficient off its bound."""
@@ -50,8 +90,36 @@ class Setting:
         return np.where(coefs >= upper * scale, upper, inside)
 
 
+def to_outputs(
+    data: DataMatrix, columns: IndexArray, values: FloatArray, intercepts: FloatArray
+) -> list[Output]:
+    """Turn steps of coefficients and intercepts in the user's units into the solver's."""
+    intercepts = intercepts.reshape(len(values), -1)
+    values = values.reshape(*intercepts.shape, len(columns))
+    levels = intercepts + values @ data.means[columns]
+    scaled = values * data.scale[columns]
+    return [Output(columns, scaled[:, k], levels[:, k]) for k in range(levels.shape[1])]
+
+
+def mean_losses(
+    setting: Setting,
+    data: DataMatrix,
+    columns: IndexArray,
+    values: FloatArray,
+    intercepts: FloatArray,
+) -> FloatArray:
+    """Return the loss of each step in the user's units, summed over any targets."""
+    out, losses = np.zeros(len(values)), setting.losses(data)
+    for steps in (slice(first, first + 16) for first in range(0, len(out), 16)):
+        outputs = to_outputs(data, columns, values[steps], intercepts[steps])
+        for index, loss in enumerate(losses):
+            out[steps] += loss.losses(outputs[index : index + loss.n_outputs])
+    return out
+
+
 def check_setting(
     rows: Rows,
+    form: Form,
     fit_intercept: Any,
     standardize: Any,
     penalty_factor: Any,
@@ -60,7 +128,7 @@ def check_setting(
 ) -> Setting:
     """Check the options that shape the penalty."""
     p = rows.n_columns
-    lower, upper = _check_bounds(bounds, p)
+    lower, upper = checks.check_bounds(bounds, p)
     if checks.check_flag("positive", positive):
         lower = np.maximum(lower, 0.0)
     factors = np.ones(p)
@@ -87,17 +155,5 @@ def check_setting(
         factors,
         lower,
         upper,
-    )
-
-
-def _check_bounds(bounds: Any, columns: int) -> tuple[FloatArray, FloatArray]:
-    if bounds is None:
-        return np.full(columns, -np.inf), np.full(columns, np.inf)
-    pair = (bounds.lb, bounds.ub) if hasattr(bounds, "lb") else bounds
-    if not hasattr(pair, "__len__") or len(pair) != 2:
-        raise InputError("bounds must be a pair (lower, upper) or a scipy.optimize.Bounds.")
-    lower, upper = pair
-    return (
-        checks.check_per_column("The lower bound", -np.inf if lower is None else lower, columns),
-        checks.check_per_column("The upper bound", np.inf if upper is None else upper, columns),
+        form,
     )

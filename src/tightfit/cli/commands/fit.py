@@ -7,13 +7,16 @@ from click.core import ParameterSource
 
 from tightfit.cli.models import Model, models
 from tightfit.cli.output import certificate_lines, say, say_json
+from tightfit.cli.reading import reading_options
 
 _OWN = {option.name: option for model in models().values() for option in model.options}
 
 
 @click.command()
 @click.argument("data")
-@click.option("--target", metavar="COLUMN", help="The column to explain. An example has its own.")
+@click.option(
+    "--target", metavar="COLUMN", help="The column to explain.  [default: one named target]"
+)
 @click.option(
     "--model",
     type=click.Choice(sorted(models()), case_sensitive=False),
@@ -30,10 +33,12 @@ _OWN = {option.name: option for model in models().values() for option in model.o
 @click.option(
     "--alpha",
     type=click.FloatRange(min=0),
-    help="The penalty on standardised columns.  [default: by cross-validation]",
+    help="The penalty on standardised columns.  [default: cross-validated; logistic, glm: 0]",
 )
 @click.option(
-    "--l1-ratio", type=click.FloatRange(0, 1), help="The elastic net's share of l1.  [default: 0.5]"
+    "--l1-ratio",
+    type=click.FloatRange(0, 1),
+    help="The penalty's share that is not ridge.  [default: 0.5 for elastic-net, else 1]",
 )
 @click.option("--drop", metavar="COLUMN", multiple=True, help="Leave a column out. Repeatable.")
 @click.option("--weight", metavar="COLUMN", help="How much each row counts.")
@@ -71,8 +76,14 @@ _OWN = {option.name: option for model in models().values() for option in model.o
     metavar="SECONDS",
     help="Stop, and certify what there is.",
 )
+@reading_options
+@click.option(
+    "-o", "--output", type=click.Path(dir_okay=False), help="Save the model, for predict."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-def fit(data: str, as_json: bool, **options: Any) -> None:
+def fit(
+    data: str, reading: dict[str, Any], output: str | None, as_json: bool, **options: Any
+) -> None:
     """Fit a model of one column of a table, and prove how near it is to the optimum.
 
     DATA is a file; - for standard input; or example:diabetes, example:iris or another of
@@ -84,13 +95,19 @@ def fit(data: str, as_json: bool, **options: Any) -> None:
     """
     model = models()[options["model"]]
     _refuse_foreign_options(model)
-    if options["target"] is None and not data.startswith("example:"):
-        raise click.UsageError("Name the column to explain with --target.")
-    options["target"] = "target" if options["target"] is None else options["target"]
     from tightfit.cli.request import Request
     from tightfit.files.table import read_table
 
-    outcome = model.fit(Request(read_table(data), options))
+    frame = read_table(data, **reading)
+    if options["target"] is None:
+        if "target" not in frame.columns:
+            raise click.UsageError("Name the column to explain with --target.")
+        options["target"] = "target"
+    outcome = model.fit(Request(frame, options))
+    if output:
+        from tightfit.cli.saving import save_outcome
+
+        save_outcome(outcome, output, options["offset"])
     rows, certificate = outcome.rows, outcome.certificate
     if as_json:
         asked = {"model": model.name, "target": rows.target, "rows_used": len(rows.y)}

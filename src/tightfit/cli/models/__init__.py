@@ -1,7 +1,7 @@
 """The models of ``tightfit fit``. Each module here lists its own in ``MODELS``.
 
 A module imports nothing heavy until its model is fitted, which keeps ``--help`` instant.
-``penalised.py`` is an example to follow.
+``regression.py`` is an example to follow.
 """
 
 import functools

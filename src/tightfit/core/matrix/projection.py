@@ -38,6 +38,15 @@ class Whitener:
             return np.linalg.inv(self.matrix).T
         return self.matrix / np.square(self.matrix).sum(axis=1)[:, None]  # Its rows are orthogonal.
 
+    def dependence(self) -> tuple[IndexArray, FloatArray]:
+        """Return the columns that depend on others, and orthonormal rows for what they do span."""
+        if self.independent:
+            return np.arange(0), np.zeros((0, 0))
+        directions = self.matrix / np.linalg.norm(self.matrix, axis=1, keepdims=True)
+        involved = np.flatnonzero(np.square(directions).sum(axis=0) < 1 - 1e-12)
+        _, lengths, spanned = np.linalg.svd(directions[:, involved], full_matrices=False)
+        return involved, spanned[lengths > 0.5]
+
 
 def whiten_gram(gram: FloatArray, resolves: float = _GRAM_RESOLVES) -> Whitener | None:
     """Return the whitener of a Gram matrix, or None if its rounding hides some direction."""
@@ -69,6 +78,8 @@ def whitener(data: DataMatrix, columns: IndexArray) -> Whitener | None:
 
 def _decompose(data: DataMatrix, columns: IndexArray) -> Whitener | None:
     count, n = len(columns), data.rows.n_rows
+    if not count:
+        return whiten_gram(np.zeros((0, 0)))
     if count * min(count, n) > MOST_ENTRIES:
         return None
     if count <= n - data.centered and (white := whiten_gram(data.gram_of(columns))):

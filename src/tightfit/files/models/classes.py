@@ -22,6 +22,7 @@ PARTS = {
     "Path": "regression.path:Path",
     "PathSetting": "regression.setting:Setting",
     "PathForm": "regression.form:Form",
+    "Uncertainty": "regression.inference.uncertainty:Uncertainty",
     "Subset": "regression.subset.best_subset:Subset",
     "GraphPath": "graphical.path:GraphPath",
     "Kernel": "svm.gram.choice:Kernel",

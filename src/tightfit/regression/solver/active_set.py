@@ -15,14 +15,14 @@ from tightfit.core import cholesky
 from tightfit.core.arrays import EPSILON, AnyArray, FloatArray, IndexArray
 from tightfit.core.jit import integer, kernel, subroutine
 from tightfit.core.matrix.quadratic import Quadratic, correlation, cross, dot, settle
-from tightfit.regression.penalty import Penalty, gains
+from tightfit.regression.penalties.elastic_net import Penalty, gains
 
 ENTRANTS = 16  # The most columns admitted in one round.
 _NEAR = 0.15  # Columns within this share of their kink are priced in every round.
 _DEPENDENT = 1e-9  # A squared pivot this small is admitted only alone.
 _LEAST_PIVOT = 1e-14
 
-_RESTING, _MEMBER, _BARRED = 0, 1, 2
+RESTING, MEMBER, _BARRED = 0, 1, 2
 SIZE, ROUNDS = 0, 1
 
 
@@ -56,7 +56,7 @@ class ActiveSet(NamedTuple):
         return new._replace(counters=self.counters.copy(), ridge_alpha=self.ridge_alpha.copy())
 
 
-class _Work(NamedTuple):
+class Work(NamedTuple):
     """Scratch space. ``z[0]`` solves ``R'z = g`` for the members' downhill gradient g."""
 
     state: FloatArray
@@ -66,6 +66,23 @@ class _Work(NamedTuple):
     entrants: IndexArray
     pulls: FloatArray
     rows: FloatArray
+
+
+@subroutine
+def new_work(n_state: int, n_columns: int, capacity: int) -> Work:
+    """Return scratch space in which every column rests."""
+    roles = np.empty(n_columns, np.intp)
+    for j in range(n_columns):
+        roles[j] = RESTING
+    return Work(
+        np.empty(n_state),
+        roles,
+        np.empty((1, capacity)),
+        np.empty(capacity),
+        np.empty(ENTRANTS, np.intp),
+        np.empty(ENTRANTS),
+        np.empty((ENTRANTS, capacity)),
+    )
 
 
 @kernel
@@ -86,15 +103,7 @@ def follow(
     A column may violate its kink by the share ``precision``. ``spread`` is the target's.
     """
     m, capacity = len(coef), len(active.members)
-    work = _Work(
-        np.empty(len(model.origin)),
-        np.empty(m, np.intp),
-        np.empty((1, capacity)),
-        np.empty(capacity),
-        np.empty(ENTRANTS, np.intp),
-        np.empty(ENTRANTS),
-        np.empty((ENTRANTS, capacity)),
-    )
+    work = new_work(len(model.origin), m, capacity)
     near, n_near = np.empty(m, np.intp), integer(0)
     has_ridge = dot(penalty.l2, penalty.l2) > 0
     settle(model, work.state, coef)
@@ -103,10 +112,10 @@ def follow(
         if has_ridge and alpha != active.ridge_alpha[0]:
             active.counters[SIZE], active.ridge_alpha[0] = 0, alpha
         for j in range(m):
-            work.roles[j] = _RESTING
+            work.roles[j] = RESTING
         for place in range(active.counters[SIZE]):
             j, sign = active.members[place], active.signs[place]
-            work.roles[j] = _MEMBER
+            work.roles[j] = MEMBER
             if step == 0:
                 pull = correlation(model, work.state, j) - alpha * penalty.l2[j] * coef[j]
                 work.z[0, place] = pull - alpha * penalty.l1[j] * sign
@@ -119,7 +128,7 @@ def follow(
             count, floating = _find_floating(model, penalty, alpha, coef, work, floating)
             noise = math.inf
             if count == 0:
-                _minimise(penalty, alpha, coef, active, work)
+                minimise(penalty, alpha, coef, active, work)
                 settle(model, work.state, coef)
                 noise = spread
                 for j in range(m):
@@ -136,7 +145,7 @@ def follow(
                     break
             if active.counters[SIZE] + count > capacity or most_rounds <= 0:
                 return step
-            _admit(model, penalty, alpha, coef, active, work, count, noise)
+            admit(model, penalty, alpha, coef, active, work, count, noise)
             most_rounds -= 1
         for j in range(m):
             out[step, j] = coef[j]
@@ -149,13 +158,13 @@ def follow(
 
 @subroutine
 def _find_floating(
-    model: Quadratic, penalty: Penalty, alpha: float, coef: FloatArray, work: _Work, j: int
+    model: Quadratic, penalty: Penalty, alpha: float, coef: FloatArray, work: Work, j: int
 ) -> tuple[int, int]:
     """List the next entrants from column j on that lie between breakpoints. Say where it ended."""
     count = 0
     while j < len(coef) and count < ENTRANTS:
         w = coef[j]
-        if w != 0 and work.roles[j] == _RESTING and penalty.lower[j] < w < penalty.upper[j]:
+        if w != 0 and work.roles[j] == RESTING and penalty.lower[j] < w < penalty.upper[j]:
             work.entrants[count] = j
             work.pulls[count] = gains(penalty, j, alpha, w, correlation(model, work.state, j))[0]
             count += 1
@@ -171,7 +180,7 @@ def _price(
     precision: float,
     noise: float,
     coef: FloatArray,
-    work: _Work,
+    work: Work,
     near: IndexArray,
     n_near: int,
     everything: bool,
@@ -181,7 +190,7 @@ def _price(
     for k in range(len(coef) if everything else n_near):
         j = k if everything else near[k]
         kink, gain = alpha * penalty.l1[j], 0.0
-        if work.roles[j] == _RESTING:
+        if work.roles[j] == RESTING:
             up, down = gains(penalty, j, alpha, coef[j], correlation(model, work.state, j))
             gain = max(up, down)
             if gain > precision * kink + noise and (count < ENTRANTS or gain > abs(work.pulls[-1])):
@@ -199,13 +208,13 @@ def _price(
 
 
 @subroutine
-def _admit(
+def admit(
     model: Quadratic,
     penalty: Penalty,
     alpha: float,
     coef: FloatArray,
     active: ActiveSet,
-    work: _Work,
+    work: Work,
     count: int,
     noise: float,
 ) -> None:
@@ -238,7 +247,7 @@ def _admit(
             R[place, size] = row[place]
         R[size, size] = math.sqrt(max(pivot, _LEAST_PIVOT))
         z[size] = (pull - dot(row[:size], z[:size])) / R[size, size]
-        active.members[size], admitted[size - old], work.roles[j] = j, a, _MEMBER
+        active.members[size], admitted[size - old], work.roles[j] = j, a, MEMBER
         active.signs[size] = math.copysign(1.0, coef[j] if coef[j] != 0 else pull)
         size += 1
         if dependent:
@@ -247,8 +256,8 @@ def _admit(
 
 
 @subroutine
-def _minimise(
-    penalty: Penalty, alpha: float, coef: FloatArray, active: ActiveSet, work: _Work
+def minimise(
+    penalty: Penalty, alpha: float, coef: FloatArray, active: ActiveSet, work: Work
 ) -> None:
     """Take Newton steps on the members until one ends before any breakpoint."""
     z, step = work.z[0], work.step
@@ -272,7 +281,7 @@ def _minimise(
             z[place] *= 1 - length
         if blocker < 0:
             return
-        coef[active.members[blocker]], work.roles[active.members[blocker]] = barrier, _RESTING
+        coef[active.members[blocker]], work.roles[active.members[blocker]] = barrier, RESTING
         cholesky.remove(active.factor, size, blocker, z)
         for place in range(blocker, size - 1):
             active.members[place] = active.members[place + 1]

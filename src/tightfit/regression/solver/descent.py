@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tightfit.core.arrays import FloatArray, IndexArray
-from tightfit.core.jit import kernel, subroutine
+from tightfit.core.jit import integer, kernel, subroutine
 from tightfit.core.matrix.quadratic import (
     Quadratic,
     correlation,
@@ -17,7 +17,8 @@ from tightfit.core.matrix.quadratic import (
     move,
     settle,
 )
-from tightfit.regression.penalty import Penalty, proximal, value
+from tightfit.regression.penalties.base import AnyPenalty, proximal, value
+from tightfit.regression.solver.anderson import solve_small
 
 _MEMORY = 6  # Sweeps that one extrapolation combines.
 _OVERHEAD = 16  # What a visit to a column costs beyond its values.
@@ -36,7 +37,7 @@ class _Work(NamedTuple):
 @kernel
 def descend(
     model: Quadratic,
-    penalty: Penalty,
+    penalty: AnyPenalty,
     alpha: float,
     allowed: FloatArray,
     coef: FloatArray,
@@ -82,7 +83,7 @@ def descend(
 
 @subroutine
 def _sweep(
-    model: Quadratic, penalty: Penalty, alpha: float, columns: IndexArray, work: _Work
+    model: Quadratic, penalty: AnyPenalty, alpha: float, columns: IndexArray, work: _Work
 ) -> float:
     """Minimise over each column in turn, and return the worst violation."""
     worst = 0.0
@@ -100,7 +101,12 @@ def _sweep(
 
 @subroutine
 def _focus(
-    model: Quadratic, penalty: Penalty, alpha: float, columns: IndexArray, work: _Work, level: float
+    model: Quadratic,
+    penalty: AnyPenalty,
+    alpha: float,
+    columns: IndexArray,
+    work: _Work,
+    level: float,
 ) -> None:
     """Sweep only the columns that violate by more than ``level``, if they are few.
 
@@ -122,7 +128,7 @@ def _focus(
 @subroutine
 def _extrapolate(
     model: Quadratic,
-    penalty: Penalty,
+    penalty: AnyPenalty,
     alpha: float,
     columns: IndexArray,
     iterates: FloatArray,
@@ -144,16 +150,9 @@ def _extrapolate(
         for b in range(a + 1):
             system[a, b] = system[b, a] = dot(steps[a], steps[b])
         system[a, a] *= 1 + 1e-12
-    for a in range(_MEMORY):  # Gauss-Jordan; the system is positive definite.
-        for b in range(_MEMORY):
-            if b != a:
-                ratio = system[b, a] / system[a, a]
-                mix[b] -= ratio * mix[a]
-                for c in range(_MEMORY):
-                    system[b, c] -= ratio * system[a, c]
+    solve_small(system, mix, integer(_MEMORY))
     total = 0.0
     for a in range(_MEMORY):
-        mix[a] /= system[a, a]
         total += mix[a]
     if not math.isfinite(total) or total == 0:
         return
@@ -169,7 +168,7 @@ def _extrapolate(
         if w * coef[j] <= 0 and penalty.l1[j] > 0:
             w = 0.0
         trial[j] = min(max(w, penalty.lower[j]), penalty.upper[j])
-        change += alpha * (value(penalty, j, trial[j]) - value(penalty, j, coef[j]))
+        change += value(penalty, j, alpha, trial[j]) - value(penalty, j, alpha, coef[j])
     settle(model, trial_state, trial)
     if change + loss(model, trial_state, trial) - loss(model, state, coef) < 0:
         for j in range(len(coef)):

@@ -1,4 +1,4 @@
-"""The outer loop: solve a few alphas on a working set, then certify them on all columns."""
+"""The outer loop: solve a few alphas on a working set, then certify them on all variables."""
 
 import numpy as np
 
@@ -6,8 +6,10 @@ from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.progress import Advance, ignore
 from tightfit.core.stopping import StoppingRule
 from tightfit.regression.problem import Problem
-from tightfit.regression.solver.inner import InnerSolver
+from tightfit.regression.solver.choice import inner_solver
+from tightfit.regression.solver.inner import Inner
 from tightfit.regression.solver.record import Record, Solution
+from tightfit.regression.solver.saturation import first_saturated
 from tightfit.regression.solver.start import Start
 from tightfit.regression.solver.working_set import Outlook, WorkingSet
 
@@ -23,26 +25,28 @@ def solve(
     advance: Advance = ignore,
 ) -> Solution:
     """Minimise the problem at each of the alphas, which do not increase."""
-    working = WorkingSet(problem, Outlook(start.alpha, start.correlations))
-    inner = InnerSolver(start, problem.loss.spread, stop)
+    inner = inner_solver(problem, alphas, start, stop)
+    working = WorkingSet(problem, Outlook(start.alpha, start.correlations), inner.takes_all)
     record = Record(len(alphas), stop)
     by_rows = False
     while len(pending := record.pending()):
         steps = pending[: _batch_size(problem, working, inner, by_rows)]
         steps, levels = _within_reach(steps, alphas, working, start.alpha)
-        subproblem = working.choose(inner.held(), inner.coef, levels[-1])
-        coefs = inner.solve(subproblem, levels, roughly=levels[0] > alphas[steps[0]])
+        chosen, roughly = working.choose(inner.held(), levels[-1]), levels[0] > alphas[steps[0]]
+        coefs = inner.solve(chosen, working.latest.correlations, levels, roughly)
 
-        # The working set may have missed a column, so the certificate uses all of them.
+        # The working set may have missed a variable, so the certificate uses all of them.
         used = np.flatnonzero(coefs.any(axis=0))
-        used = used[np.argsort(subproblem.columns[used])]
-        columns, coefs = subproblem.columns[used], coefs.take(used, axis=1)
-        evaluation = problem.loss.evaluate(columns, coefs, by_rows)
-        scores = problem.score(alphas[steps], columns, coefs, evaluation, stop.tol)
-        unproven = record.add(steps, columns, coefs, scores)
+        used = used[np.argsort(inner.variables[used])]
+        variables, coefs = inner.variables[used], coefs.take(used, axis=1)
+        evaluation = problem.loss.evaluate(variables, coefs, by_rows)
+        scores = problem.score(alphas[steps], variables, coefs, evaluation, stop.tol)
+        unproven = record.add(steps, variables, coefs, scores)
+        if end := first_saturated(problem, levels, variables, coefs, evaluation.losses):
+            record.end_before(steps[end.place], end.error)
 
         failed = [i for i in unproven if levels[i] == alphas[steps[i]]]
-        unexplained = working.learn(levels, evaluation.correlations, failed)
+        unexplained = working.learn(inner.variables, levels, evaluation.correlations, failed)
         if unexplained:
             failures = max(record.blame(steps[i]) for i in unexplained)
             inner.try_harder(afresh=failures > 2)
@@ -50,19 +54,20 @@ def solve(
         if stop.out_of_time():  # The last iterate answers for the rest, without another pass.
             for step in record.pending()[:, None]:
                 scores = problem.score(
-                    alphas[step], columns, coefs[-1:], evaluation.last(), stop.tol
+                    alphas[step], variables, coefs[-1:], evaluation.last(), stop.tol
                 )
-                record.add(step, columns, coefs[-1:], scores)
+                record.add(step, variables, coefs[-1:], scores)
         advance(len(pending) - len(record.pending()))
+        del evaluation  # On wide data it is the largest thing held.
     return record.solution()
 
 
-def _batch_size(problem: Problem, working: WorkingSet, inner: InnerSolver, by_rows: bool) -> int:
+def _batch_size(problem: Problem, working: WorkingSet, inner: Inner, by_rows: bool) -> int:
     """Return how many alphas share one certifying pass."""
     data = problem.data
     if working.is_whole:  # Only the memory of the pass limits it.
         per_step = data.n_columns + (data.rows.n_rows if by_rows or not data.has_gram else 0)
-        return max(1_000_000 // per_step, 16)
+        return max(1_000_000 // (per_step * problem.loss.n_outputs), 16)
     # Small batches waste less on a missed column, which matters once solving is the larger cost.
     return 8 if inner.descending else 12
 

@@ -5,28 +5,25 @@ from dataclasses import dataclass
 import numpy as np
 
 from tightfit.core.arrays import FloatArray
+from tightfit.regression.penalties.base import clip
 from tightfit.regression.problem import Problem
 
 
 @dataclass(frozen=True)
 class Start:
-    """Coefficients, their correlations, and the least alpha at which no other column enters."""
+    """Variables, their correlations, and the least alpha at which no other variable enters."""
 
     coef: FloatArray
     correlations: FloatArray
     alpha: float
 
 
-def start_at(problem: Problem, coef: FloatArray | float = 0.0) -> Start:
-    """Begin at the feasible coefficients nearest to ``coef``."""
-    penalty = problem.penalty
-    coef = penalty.clip(coef)
-    columns = coef.nonzero()[0]
-    correlations = problem.loss.evaluate(columns, coef[None, columns]).correlations[0]
-    pulls = np.maximum(
-        correlations * (coef < penalty.upper), -correlations * (coef > penalty.lower)
-    )
-    penalised = penalty.l1 > 0
-    return Start(
-        coef, correlations, float((pulls[penalised] / penalty.l1[penalised]).max(initial=0))
-    )
+def start_at(problem: Problem, coef: FloatArray) -> Start:
+    """Begin at the feasible variables nearest to ``coef``."""
+    entry = problem.entry
+    coef = clip(entry, coef)
+    used = coef.nonzero()[0]
+    correlations = problem.loss.evaluate(used, coef[None, used]).correlations[0]
+    pulls = np.maximum(correlations * (coef < entry.upper), -correlations * (coef > entry.lower))
+    penalised = entry.l1 > 0
+    return Start(coef, correlations, float((pulls[penalised] / entry.l1[penalised]).max(initial=0)))

@@ -1,40 +1,54 @@
 """The elastic-net penalty with bounds: its value, its proximal step and its conjugate."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tightfit.core.arrays import EPSILON, FloatArray, IndexArray
-from tightfit.core.jit import kernel, subroutine
+from tightfit.core.jit import kernel, method, subroutine
+from tightfit.regression.penalties.base import kink, proximal, value
 
 
 class Penalty(NamedTuple):
-    """``alpha * sum(l1 |w| + l2 w^2 / 2)`` for ``lower <= w <= upper``, on the columns of Z."""
+    """``alpha * sum(l1 |w| + l2 w^2 / 2)`` for ``lower <= w <= upper``, on the variables."""
 
     l1: FloatArray
     l2: FloatArray
     lower: FloatArray
     upper: FloatArray
 
-    def restricted(self, columns: IndexArray) -> "Penalty":
-        """Return the penalty on some of the columns."""
-        return Penalty(*(values[columns] for values in self))
+    @property
+    def is_convex(self) -> bool:
+        """Whether a bound can be proven."""
+        return True
 
-    def clip(self, coef: FloatArray | float) -> FloatArray:
-        """Return the nearest coefficients that the bounds allow."""
-        return np.minimum(np.maximum(coef, self.lower), self.upper)
+    def dual_terms(self, *candidates: Any) -> FloatArray:
+        """Return the function ``dual_terms`` of this penalty."""
+        return dual_terms(self, *candidates)
+
+    def allowance(self, alpha: float, coef: FloatArray, precision: float) -> FloatArray:
+        """Return how far each correlation may be from optimal, for a gap of about ``precision``."""
+        # A violation v adds about v |w| to the gap at a kink, and v^2 / 2 over a ridge term.
+        kinks = precision * alpha * self.l1
+        if not self.l2.any():
+            return kinks
+        cost = alpha * (self.l1 @ np.abs(coef) + self.l2 @ coef**2 / 2)
+        return np.maximum(kinks, np.sqrt(self.l2 * (precision * cost * alpha / len(coef))))
 
 
-@subroutine
-def value(penalty: Penalty, j: int, w: float) -> float:
-    """Return the penalty on coefficient j at an alpha of 1."""
-    return penalty.l1[j] * abs(w) + penalty.l2[j] * w * w / 2
+@method(value, Penalty)
+def _value(penalty: Penalty, j: int, alpha: float, w: float) -> float:
+    return alpha * (penalty.l1[j] * abs(w) + penalty.l2[j] * w * w / 2)
 
 
-@subroutine
-def proximal(penalty: Penalty, j: int, alpha: float, z: float, h: float) -> float:
-    """Return the v that minimises ``h v^2 / 2 - z v`` plus its penalty, for h > 0."""
+@method(kink, Penalty)
+def _kink(penalty: Penalty, j: int, alpha: float, w: float) -> float:
+    return penalty.l1[j]
+
+
+@method(proximal, Penalty)
+def _proximal(penalty: Penalty, j: int, alpha: float, z: float, h: float) -> float:
     v = math.copysign(max(abs(z) - alpha * penalty.l1[j], 0.0), z) / (h + alpha * penalty.l2[j])
     return min(max(v, penalty.lower[j]), penalty.upper[j])
 
@@ -42,9 +56,9 @@ def proximal(penalty: Penalty, j: int, alpha: float, z: float, h: float) -> floa
 @subroutine
 def gains(penalty: Penalty, j: int, alpha: float, w: float, c: float) -> tuple[float, float]:
     """Return how fast the objective falls as w rises and as it drops, at correlation c."""
-    smooth, kink = c - alpha * penalty.l2[j] * w, alpha * penalty.l1[j]
-    up = smooth - (kink if w >= 0 else -kink) if w < penalty.upper[j] else -math.inf
-    down = -smooth - (kink if w <= 0 else -kink) if w > penalty.lower[j] else -math.inf
+    smooth, corner = c - alpha * penalty.l2[j] * w, alpha * penalty.l1[j]
+    up = smooth - (corner if w >= 0 else -corner) if w < penalty.upper[j] else -math.inf
+    down = -smooth - (corner if w <= 0 else -corner) if w > penalty.lower[j] else -math.inf
     return up, down
 
 
@@ -60,7 +74,7 @@ def _conjugate(penalty: Penalty, j: int, alpha: float, u: float) -> float:
         if ridge > 0:
             return math.inf
         v = min(max(0.0, penalty.lower[j]), penalty.upper[j])  # Only rounding put u past the kink.
-    return u * v - alpha * value(penalty, j, v)
+    return u * v - value(penalty, j, alpha, v)
 
 
 @kernel
@@ -92,7 +106,7 @@ def dual_terms(
         for k in range(len(columns)):
             w = coef[columns[k]] = coefs[step, k]
             if w != 0:
-                paid += alpha * value(penalty, columns[k], w)
+                paid += value(penalty, columns[k], alpha, w)
                 aligned += c[columns[k]] * w - margin * abs(w)
         # The conjugate is at most zero inside the kink, and zero unless the bounds exclude zero.
         count = 0
@@ -113,12 +127,12 @@ def dual_terms(
         finite = inside = 1.0
         for j in suspects[:count]:
             for side in (1.0, -1.0):
-                pull, kink = side * c[j] + margin, alpha * penalty.l1[j]
+                pull, corner = side * c[j] + margin, alpha * penalty.l1[j]
                 room = penalty.upper[j] if side > 0 else -penalty.lower[j]
-                if pull > kink and room > 0:
+                if pull > corner and room > 0:
                     if math.isinf(room) and alpha * penalty.l2[j] == 0:
-                        finite = min(finite, kink / pull)
-                    slope = kink + alpha * penalty.l2[j] * max(side * coef[j], 0.0)
+                        finite = min(finite, corner / pull)
+                    slope = corner + alpha * penalty.l2[j] * max(side * coef[j], 0.0)
                     if slope > 0 and side * coef[j] < room:
                         inside = min(inside, slope / pull * (1 - 4 * EPSILON))
         out[0, step], out[1, step], out[2, step] = paid, finite, min(finite, inside)
@@ -126,9 +140,11 @@ def dual_terms(
             t = out[1 + choice, step]
             share = paid - t * aligned
             for j in suspects[:count]:
+                # A column's term is convex in its correlation, so it is worst at one end.
+                lean = t * margin * coef[j]
                 share += max(
-                    _conjugate(penalty, j, alpha, t * (c[j] + margin)),
-                    _conjugate(penalty, j, alpha, t * (c[j] - margin)),
+                    _conjugate(penalty, j, alpha, t * (c[j] + margin)) - lean - abs(lean),
+                    _conjugate(penalty, j, alpha, t * (c[j] - margin)) + lean - abs(lean),
                 )
             out[3 + choice, step] = share
     return out

@@ -1,0 +1,108 @@
+"""What a family of responses must supply. Its loss is half the deviance of one row."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tightfit.core.arrays import AnyArray, FloatArray
+from tightfit.core.errors import InputError
+from tightfit.core.jit import kernel
+
+
+class _Rows(NamedTuple):
+    y: FloatArray
+    weights: FloatArray
+    constants: FloatArray
+
+
+class Family(_Rows):
+    """Some rows' responses as outputs x rows, their weights, and what the family precomputes.
+
+    Means and predictors have the outputs on their first axis. With several outputs, a row's
+    Hessian is ``diag(c) - c c' / weight`` for its curvatures c, as for a softmax.
+    """
+
+    __slots__ = ()
+    has_classes = False
+    """Whether the means are probabilities."""
+    has_scale = False
+    """Whether the variance has a factor that is estimated from the residuals."""
+
+    @staticmethod
+    def read(y: Any, weights: FloatArray) -> tuple[FloatArray, AnyArray | None]:
+        """Check the user's y. Return it as rows x outputs, and its classes if it has any."""
+        raise NotImplementedError
+
+    @staticmethod
+    def precompute(y: FloatArray) -> FloatArray:
+        """Return one number for each row, which the kernel gets as ``constants``."""
+        return np.zeros(y.shape[1])
+
+    @staticmethod
+    def link(mean: FloatArray) -> FloatArray:
+        """Return the predictor of a mean."""
+        return np.log(mean)
+
+    @staticmethod
+    def mean(predictor: FloatArray) -> FloatArray:
+        """Return the mean of a predictor."""
+        with np.errstate(over="ignore"):
+            return np.exp(predictor)
+
+    @staticmethod
+    def margins(y: FloatArray) -> FloatArray:
+        """Return A, rows x sides x outputs: a row's loss never rises along u iff ``A u >= 0``."""
+        raise NotImplementedError
+
+    @staticmethod
+    def information(mean: FloatArray) -> FloatArray:
+        """Return the expected curvature of a row of weight 1."""
+        return mean
+
+    @staticmethod
+    def skewness(mean: FloatArray) -> FloatArray | None:
+        """Return the derivative of the log curvature, if Firth's correction is offered."""
+        return None
+
+    @staticmethod
+    def saturated_log_likelihood(y: FloatArray, weights: FloatArray, scale: float) -> float:
+        """Return the log-likelihood of means that equal the responses."""
+        return 0.0
+
+    @staticmethod
+    def interval(mean: FloatArray, scale: float, tail: float) -> tuple[FloatArray, FloatArray]:
+        """Return the quantiles of a response that leave ``tail`` below and above them."""
+        raise InputError("A class has no prediction interval. Use kind='mean'.")
+
+
+def derivatives(
+    rows: Family, predictor: FloatArray, residual: FloatArray, curvature: FloatArray
+) -> float:
+    """Return the weighted sum of the losses, and set each row's weighted derivatives.
+
+    The residual is minus the first derivative, and the curvature is the second.
+    """
+    raise NotImplementedError("Only kernels can call this.")
+
+
+@kernel
+def differentiate(
+    rows: Family, predictors: FloatArray, residuals: FloatArray, curvatures: FloatArray
+) -> FloatArray:
+    """Do ``derivatives`` for each step. Return the losses and the sums of ``c^2 / weight``."""
+    out = np.empty((2, len(predictors)))
+    for step in range(len(predictors)):
+        out[0, step] = derivatives(rows, predictors[step], residuals[step], curvatures[step])
+        squares = 0.0
+        for c in curvatures[step]:
+            for i in range(len(c)):
+                squares += c[i] * c[i] / max(rows.weights[i], 1e-300)
+        out[1, step] = squares
+    return out
+
+
+def refuse_outside(y: FloatArray, outside: AnyArray, needs: str) -> None:
+    """Name the first response that a family cannot take."""
+    if outside.any():
+        row = int(np.argmax(outside))
+        raise InputError(f"{needs}, but y is {y[row]:g} at row {row}.")

@@ -1,0 +1,231 @@
+"""The mean half deviance of a family, as a function of coefficients and intercepts.
+
+Variable ``k * (p + 1) + j`` is output k's coefficient on column j, or its intercept if j is p.
+
+The dual point is the residual after a Newton step on the variables that nothing penalises. If that
+step moves no predictor by more than a half, the point is feasible, and the loss's share of the gap
+is at most the squared Newton decrement, since a divergence is at most its chi-squared. That share
+is convex in the scale t of the dual point, and is the loss itself at 0.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from tightfit.core.arrays import FloatArray, IndexArray
+from tightfit.core.matrix.block import Block
+from tightfit.core.matrix.standardized import DataMatrix
+from tightfit.regression.losses import hessian
+from tightfit.regression.losses.base import Evaluation, Loss, Output, Projection
+from tightfit.regression.losses.family import Family, differentiate
+
+LONGEST_MOVE = 0.5
+
+
+class RowValues(NamedTuple):
+    """One block's weighted values, as steps x outputs x rows, and two sums for each step."""
+
+    predictors: FloatArray
+    residuals: FloatArray
+    curvatures: FloatArray
+    losses: FloatArray
+    squares: FloatArray
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """The loss at one point, and its derivatives in some of the variables."""
+
+    loss: float
+    correlations: FloatArray
+    curvature: float
+    hessian: FloatArray
+    steepest: float
+    """The largest curvature of a row of weight 1."""
+
+    def __add__(self, other: Self) -> "Expansion":
+        return Expansion(
+            self.loss + other.loss,
+            self.correlations + other.correlations,
+            self.curvature + other.curvature,
+            self.hessian + other.hessian,
+            max(self.steepest, other.steepest),
+        )
+
+
+class Likelihood(Loss):
+    """The loss of a family other than the Gaussian."""
+
+    def __init__(self, data: DataMatrix, family: type[Family]) -> None:
+        self.data, self.family = data, family
+        p, self.n_outputs = data.n_columns, data.rows.n_targets
+        self.columns = np.tile(np.arange(p + 1), self.n_outputs)
+        self.intercepts = np.arange(p, len(self.columns), p + 1)
+        self.origin = np.zeros(len(self.columns))
+        self._prepared: WeakKeyDictionary[Block, Family] = WeakKeyDictionary()
+
+    def find_origin(self) -> Self:
+        """Set ``origin``, ``null_loss`` and ``spread``, which a solve needs."""
+        data = self.data
+        if data.centered:
+            mean = data.rows.sum(lambda block: block.weights @ block.targets) / data.weight
+            self.origin[self.intercepts] = self.family.link(mean)
+            if data.rows.whole.offsets is not None:
+                offset = data.rows.sum(lambda block: block.weights @ block.offsets)
+                self.origin[self.intercepts] -= offset / data.weight
+        null = self.expand(self.intercepts, self.origin[self.intercepts])
+        self.null_loss = max(null.loss, 0.0)
+        self.spread = math.sqrt(2 * self.null_loss * null.curvature)
+        return self
+
+    def responses(self, block: Block) -> Family:
+        """Return a block's rows as the kernels take them."""
+        if block not in self._prepared:
+            y = np.array(block.targets.T, order="C")
+            weights = block.weights / self.data.weight
+            self._prepared[block] = self.family(y, weights, self.family.precompute(y))
+        return self._prepared[block]
+
+    def predictors(self, block: Block, variables: IndexArray, coefs: FloatArray) -> FloatArray:
+        """Return a block's predictors without their offsets, as steps x outputs x rows."""
+        columns, places = self.distinct(variables)
+        table = np.zeros((len(coefs), self.n_outputs * (len(columns) + 1)))
+        table[:, places] = coefs
+        table = table.reshape(-1, len(columns) + 1)
+        out = self.data.predictors(block, columns, table[:, :-1])
+        out += table[:, -1:]
+        return out.reshape(len(coefs), self.n_outputs, -1)
+
+    def pulls(self, block: Block, variables: IndexArray, vectors: FloatArray) -> FloatArray:
+        """Return the products of some variables' columns with one vector for each output."""
+        columns, places = self.distinct(variables)
+        return self._pulls(block, columns, vectors).ravel()[places]
+
+    def _pulls(self, block: Block, columns: IndexArray, vectors: FloatArray) -> FloatArray:
+        out = np.empty((len(vectors), len(columns) + 1))
+        out[:, :-1], out[:, -1] = self.data.pulls(block, columns, vectors), vectors.sum(axis=1)
+        return out
+
+    def distinct(self, variables: IndexArray) -> tuple[IndexArray, IndexArray]:
+        """Return the columns of sorted variables, and their places in a table of just those."""
+        p = self.data.n_columns
+        if self.n_outputs == 1:
+            return variables[variables < p], np.arange(len(variables))
+        outputs, own = np.divmod(variables, p + 1)
+        used = np.zeros(p + 1, bool)
+        used[own] = used[p] = True
+        places = used.cumsum() - 1
+        return used[:p].nonzero()[0], outputs * (places[p] + 1) + places[own]
+
+    def row_values(self, block: Block, variables: IndexArray, coefs: FloatArray) -> RowValues:
+        """Differentiate a block's rows at each step."""
+        predictors = self.predictors(block, variables, coefs)
+        if block.offsets is not None:
+            predictors += block.offsets.T
+        residuals, curvatures = np.empty_like(predictors), np.empty_like(predictors)
+        losses, squares = differentiate(self.responses(block), predictors, residuals, curvatures)
+        return RowValues(predictors, residuals, curvatures, np.maximum(losses, 0.0), squares)
+
+    def expand(
+        self,
+        variables: IndexArray,
+        coef: FloatArray,
+        curved: IndexArray | None = None,
+        basis: hessian.Basis | None = None,
+    ) -> Expansion:
+        """Make one pass at ``coef``, with the Hessian of the variables ``curved`` if given."""
+
+        def of_block(block: Block) -> Expansion:
+            values = self.row_values(block, variables, coef[None])
+            curvature, weights = values.curvatures[0], self.responses(block).weights
+            second, steepest = np.zeros((0, 0)), 0.0
+            if curved is not None:
+                second = hessian.of_block(self.data, block, curved, curvature, weights, basis)
+                steepest = (curvature / np.maximum(weights, 1e-300)).max()
+            first = self.pulls(block, variables, values.residuals[0])
+            return Expansion(
+                values.losses[0], first, curvature.sum() / len(curvature), second, steepest
+            )
+
+        return self.data.rows.sum(of_block)
+
+    def evaluate(
+        self, variables: IndexArray, coefs: FloatArray, by_rows: bool = False
+    ) -> Evaluation:
+        steps, outputs, every = len(coefs), self.n_outputs, np.arange(self.data.n_columns)
+
+        def of_block(block: Block) -> _Sums:
+            values = self.row_values(block, variables, coefs)
+            c, weights = values.curvatures, self.responses(block).weights
+            pulls = self._pulls(block, every, values.residuals.reshape(steps * outputs, -1))
+            second = c.sum(axis=2)[:, :, None] * np.eye(outputs)
+            if outputs > 1:
+                second -= (c / np.maximum(weights, 1e-300)) @ c.transpose(0, 2, 1)
+            return _Sums(values.losses, pulls.reshape(steps, -1), second, values.squares)
+
+        losses, correlations, second, squares = self.data.rows.sum(of_block)
+        curvatures = np.maximum(np.trace(second, axis1=1, axis2=2) / outputs, 1e-300)
+        slop = moved = np.zeros(steps)
+        if self.data.centered:
+            pulls = correlations[:, self.intercepts]
+            step = _intercept_steps(second, curvatures, pulls)
+            longest = np.abs(step).max(axis=1)
+            slop = longest * np.sqrt(squares) * min(outputs, 2)
+            moved = np.where(
+                longest <= LONGEST_MOVE, np.sqrt(np.abs(step * pulls).sum(axis=1)), np.inf
+            )
+        return Evaluation(losses, correlations, np.zeros(steps), slop, moved, curvatures)
+
+    def gap(self, losses: FloatArray, t: FloatArray, moved: FloatArray | float) -> FloatArray:
+        return (1 - t) * losses + np.square(moved)
+
+    def projection(self, free: IndexArray, coef: FloatArray) -> Projection | None:
+        used = coef.nonzero()[0]
+        found = hessian.whiten(self.data, free, lambda *how: self.expand(used, coef[used], *how))
+        if found is None:
+            return None
+        white, at = found
+        # No value of a column exceeds the root of the total weight over that of its row.
+        lightest = min(self.data.rows.sum(lambda block: [block.weights[block.kept].min()]))
+        reach = np.linalg.norm(white.matrix, axis=0).sum() * math.sqrt(self.data.weight / lightest)
+        return Projection(white, math.sqrt(at.steepest), LONGEST_MOVE / max(reach, 1e-300))
+
+    def outputs(self, variables: IndexArray, coefs: FloatArray) -> list[Output]:
+        p = self.data.n_columns
+        owners, columns = np.divmod(variables, p + 1)
+        levels = np.zeros((self.n_outputs, len(coefs)))
+        levels[owners[columns == p]] = coefs[:, columns == p].T
+        masks = [(owners == k) & (columns < p) for k in range(self.n_outputs)]
+        return [Output(columns[m], coefs[:, m], levels[k]) for k, m in enumerate(masks)]
+
+    def variables(self, outputs: list[Output]) -> tuple[IndexArray, FloatArray]:
+        p = self.data.n_columns
+        variables = [np.append(each.columns, p) + k * (p + 1) for k, each in enumerate(outputs)]
+        parts = [part for each in outputs for part in (each.coefs, each.levels)]
+        return np.concatenate(variables), np.column_stack(parts)
+
+    def losses(self, outputs: list[Output]) -> FloatArray:
+        variables, coefs = self.variables(outputs)
+        return self.data.rows.sum(lambda block: self.row_values(block, variables, coefs).losses)
+
+
+class _Sums(NamedTuple):
+    losses: FloatArray
+    correlations: FloatArray
+    second: FloatArray
+    squares: FloatArray
+
+    def __add__(self, other: Self) -> "_Sums":  # type: ignore[override]
+        return _Sums(*(a + b for a, b in zip(self, other, strict=True)))
+
+
+def _intercept_steps(second: FloatArray, curvatures: FloatArray, pulls: FloatArray) -> FloatArray:
+    """Return the Newton step on the intercepts alone, for each step of a path."""
+    if pulls.shape[1] == 1:
+        return pulls / curvatures[:, None]
+    # Moving all intercepts together changes nothing, so that direction gets a curvature of its own.
+    floor = curvatures[:, None, None] * (1 + 1e-15 * np.eye(pulls.shape[1]))
+    return np.linalg.solve(second + floor, pulls[:, :, None])[:, :, 0]

@@ -1,0 +1,82 @@
+"""Gather the squared loss on a working set, as a Gram matrix or a copy of the columns."""
+
+import numpy as np
+
+from tightfit.core.arrays import FloatArray, IndexArray
+from tightfit.core.matrix.quadratic import Gram, Quadratic
+from tightfit.core.matrix.rows import Rows
+from tightfit.regression.losses.gaussian import Gaussian
+
+SMALL = 50_000  # With so few values, choosing columns costs more than pricing them all.
+MANY_ROWS = 1500
+
+
+def gram_pays(rows: Rows, n_alphas: int) -> bool:
+    """Say whether the Gram matrix of all columns costs less than the passes that it saves."""
+    if rows.is_sparse:
+        affordable = rows.n_columns**2 <= max(rows.whole.n_values, SMALL)
+        return affordable and rows.n_columns <= min(rows.n_rows, 128 * n_alphas**0.5)
+    return rows.n_columns <= min(rows.n_rows, 128 * n_alphas**0.5)
+
+
+class Gatherer:
+    """Keeps what it has gathered, so that the next working set costs only its new columns."""
+
+    def __init__(self, loss: Gaussian) -> None:
+        self._data, self._target = loss.data, loss.target
+        self._gram = np.empty((0, 0))
+        self._panel: Quadratic | None = None
+        self.columns = np.arange(0)
+        """The columns of the latest model, in its order. They may be more than were chosen."""
+
+    def model(self, chosen: IndexArray, coef: FloatArray, correlations: FloatArray) -> Quadratic:
+        """Return the loss on the chosen columns, given all correlations at ``coef``."""
+        data = self._data
+        if len(self.columns) < data.n_columns:
+            if len(chosen) == data.n_columns and not len(self.columns):
+                self.columns = chosen
+            else:
+                self._adopt(chosen)
+        columns = self.columns
+        if data.has_gram or len(self._gram):
+            gram = data.gram if data.has_gram else self._gram
+            # Anchoring at measured correlations refines away the Gram matrix's own rounding.
+            return Gram(gram, correlations[columns] + gram @ coef[columns])
+        if self._panel is None:
+            block = data.rows.whole
+            self._panel = block.panel(columns, data.scaling, data.target(block, self._target))
+        return self._panel
+
+    def _adopt(self, chosen: IndexArray) -> None:
+        """Hold the chosen columns in a panel or, for many rows, add them to the Gram matrix."""
+        data, known = self._data, len(self._gram)
+        if data.rows.is_sparse or data.rows.n_rows < min(
+            data.n_columns, max(2 * len(chosen), MANY_ROWS)
+        ):
+            self._renew_panel(chosen)
+            return
+        self._panel = None
+        old = self.columns[:known]
+        columns = np.concatenate([old, np.setdiff1d(chosen, old, assume_unique=True)])
+        if len(columns) > known:
+            gram = np.empty((len(columns),) * 2)
+            gram[:known, :known] = self._gram
+            gram[known:] = data.gram_of(columns, skip=known)
+            gram[:known, known:] = gram[known:, :known].T
+            self.columns, self._gram = columns, gram
+
+    def _renew_panel(self, chosen: IndexArray) -> None:
+        """Leave the columns that stay where they are in the panel, which saves reading them."""
+        self._gram, data = np.empty((0, 0)), self._data
+        if self._panel is not None and len(chosen) < data.n_columns:
+            new, old = np.zeros(data.n_columns, bool), self.columns[: len(chosen)]
+            new[chosen] = True
+            vacant = np.ones(len(chosen), bool)
+            vacant[: len(old)] = ~new[old]
+            new[old] = False
+            columns, places = np.resize(old, len(chosen)), vacant.nonzero()[0]
+            columns[places] = new.nonzero()[0]
+            self._panel = data.rows.whole.renew_panel(self._panel, places, columns, data.scaling)
+            self.columns = chosen if self._panel is None else columns
+        else:
+            self.columns, self._panel = chosen, None

@@ -1,0 +1,1 @@
+"""Newton methods for the losses other than the squared one."""

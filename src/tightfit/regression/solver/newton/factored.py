@@ -1,0 +1,176 @@
+"""Proximal Newton steps from one factor of an earlier Hessian.
+
+The gradient is always exact, so an old Hessian costs iterations and never accuracy. Its scale
+follows the rows' mean curvature, and Anderson extrapolation makes up for much of the rest. A curved
+penalty is replaced in each step by the elastic net that touches it from above.
+"""
+
+import copy
+import math
+from collections.abc import Iterator
+from typing import Self
+
+import numpy as np
+from scipy.linalg import lapack
+
+from tightfit.core import cholesky, threads
+from tightfit.core.arrays import FloatArray
+from tightfit.core.jit import integer, kernel, subroutine
+from tightfit.core.matrix.quadratic import Gram
+from tightfit.regression.penalties.base import AnyPenalty, downhill, kink
+from tightfit.regression.penalties.elastic_net import Penalty
+from tightfit.regression.solver.active_set import (
+    ENTRANTS,
+    MEMBER,
+    RESTING,
+    SIZE,
+    ActiveSet,
+    admit,
+    minimise,
+    new_work,
+)
+from tightfit.regression.solver.anderson import History, extrapolate
+from tightfit.regression.solver.newton.restriction import Point, Restriction
+
+_DAMPING = 4e-9  # It keeps dependent columns admissible. A step along them runs to a breakpoint.
+
+
+class Factored:
+    """Proposes points, and renews the Hessian once the old one has wasted what that costs."""
+
+    def __init__(self, part: Restriction, penalty: AnyPenalty, price: float) -> None:
+        self._part, self._penalty = part, penalty
+        self._price = price
+        self._history = History.empty(len(part.variables))
+        self._wasted, self._free, self._scale, self._ridge = math.inf, 0, 0.0, 0.0
+        self._active = ActiveSet.empty(0)
+
+    def copy(self) -> Self:
+        """Return a twin that shares the Hessian."""
+        twin, active = copy.copy(self), self._active
+        twin._history = History.empty(len(self._part.variables))
+        twin._active = active.resized(active.counters[SIZE], len(active.members))
+        twin._active.members[:] = active.members
+        return twin
+
+    def begin(self) -> None:
+        """Turn to another alpha."""
+        self._history.taken[0], self._scale = 0, 0.0
+        self._free = 3  # The steps that even a fresh Hessian would take.
+
+    def refresh(self, coef: FloatArray, alpha: float, members: FloatArray | None = None) -> None:
+        """Take the Hessian at ``coef``, and factor it for what floats in ``members``."""
+        penalty, loss = self._penalty, self._part.loss
+        gram, curvature = self._part.hessian(coef)
+        curvature = max(curvature, 1e-200)
+        gram /= curvature
+        if loss.n_outputs > 1:  # Moving all intercepts together needs a curvature of its own.
+            intercepts = np.searchsorted(self._part.variables, loss.intercepts)
+            gram[np.ix_(intercepts, intercepts)] += 1 / loss.n_outputs
+        self._ridge = alpha / curvature
+        diagonal = np.maximum(gram.diagonal(), 0.0) * (1 + _DAMPING) + self._ridge * penalty.l2
+        np.fill_diagonal(gram, diagonal + 1e-13)
+        self._gram = Gram(gram, np.empty(0))
+        at = coef if members is None else members
+        floating = (penalty.lower < at) & (at < penalty.upper) & ((at != 0) | (penalty.l1 == 0))
+        chosen = floating.nonzero()[0]
+        active = self._active = ActiveSet.empty(len(gram) + ENTRANTS)
+        if size := len(chosen):
+            with threads.lend_to_blas(size**3 / 3):
+                block = gram.take(chosen, axis=0).take(chosen, axis=1)
+                lower, failed = lapack.dpotrf(block.T, lower=True, overwrite_a=True, clean=False)
+            if not failed:  # Otherwise they enter one by one.
+                active.factor[:size, :size], active.members[:size] = lower.T, chosen
+                active.signs[:size], active.counters[SIZE] = 1.0, size
+        self._wasted = 0.0
+        self.begin()
+
+    def trials(self, here: Point, alpha: float, allowed: FloatArray) -> Iterator[FloatArray]:
+        """Yield ever more cautious points, for as long as they are refused."""
+        curvature = max(here.curvature, 1e-200)
+        drifted = not self._ridge / 2 <= alpha / curvature <= 2 * self._ridge
+        if self._wasted > self._price or (drifted and self._penalty.l2.any()):
+            self.refresh(here.coef, alpha)
+            self._free = 1
+        if not curvature / 1.5 < self._scale < 1.5 * curvature:
+            self._history.taken[0], self._scale = 0, curvature
+        self._free -= 1
+        self._wasted += self._free < 0
+        ends = np.empty((2, len(allowed)))
+        state = self._gram, self._active, self._history
+        if _step(*state, self._penalty, alpha, self._scale, allowed, here.coef, here[2], ends):
+            yield ends[1]
+            self._history.taken[0] = 0
+            self._wasted += 1
+        yield ends[0]
+        self._history.taken[0] = 0
+        for length in 0.35 ** np.arange(1, 40):
+            self._wasted += 3
+            yield here.coef + length * (ends[0] - here.coef)
+
+
+@kernel
+def _step(
+    model: Gram,
+    active: ActiveSet,
+    history: History,
+    penalty: AnyPenalty,
+    alpha: float,
+    scale: float,
+    allowed: FloatArray,
+    coef: FloatArray,
+    correlations: FloatArray,
+    ends: FloatArray,
+) -> bool:
+    """Set ``ends`` to a Newton step's end and its extrapolation. Say whether the latter exists."""
+    m, end, mixed = len(coef), ends[0], ends[1]
+    kinks, none, pulls = np.empty(m), np.empty(m), np.empty(m)
+    for j in range(m):
+        kinks[j], none[j], end[j] = kink(penalty, j, alpha, coef[j]) / scale, 0.0, coef[j]
+        pulls[j] = downhill(penalty, j, alpha, coef[j], correlations[j])
+    straight = Penalty(kinks, none, penalty.lower, penalty.upper)
+    work = new_work(integer(0), m, len(active.members))
+    for place in range(active.counters[SIZE]):
+        j = active.members[place]
+        work.roles[j] = MEMBER
+        if coef[j] != 0:
+            active.signs[place] = math.copysign(1.0, coef[j])
+        smooth = (correlations[j] - alpha * penalty.l2[j] * coef[j]) / scale
+        work.z[0, place] = smooth - alpha * kinks[j] * active.signs[place]
+    cholesky.forward(active.factor, active.counters[SIZE], work.z, integer(1))
+
+    least, count = _least_pull(pulls, work.roles, 32 + active.counters[SIZE] // 2), integer(0)
+    for j in range(m):
+        floats = (coef[j] != 0 or kinks[j] == 0) and penalty.lower[j] < coef[j] < penalty.upper[j]
+        if work.roles[j] == RESTING and (floats or abs(pulls[j]) > max(least, allowed[j] / 2)):
+            work.entrants[count], work.pulls[count] = j, pulls[j] / scale
+            count += 1
+        if count == ENTRANTS or (count > 0 and j == m - 1):
+            admit(model, straight, alpha, end, active, work, count, 0.0)
+            count = integer(0)
+    minimise(straight, alpha, end, active, work)
+
+    if not extrapolate(history, coef, end, mixed):
+        return False
+    for j in range(m):
+        if work.roles[j] != MEMBER or (kinks[j] > 0 and mixed[j] * end[j] <= 0):
+            mixed[j] = end[j]
+        mixed[j] = min(max(mixed[j], penalty.lower[j]), penalty.upper[j])
+    return True
+
+
+@subroutine
+def _least_pull(pulls: FloatArray, roles: FloatArray, most: int) -> float:
+    """Return a pull that not many more than ``most`` resting variables exceed."""
+    largest = 0.0
+    for j in range(len(pulls)):
+        largest = max(largest, abs(pulls[j]) * (roles[j] == RESTING))
+    least = 0.0
+    while least < largest / 2:
+        count = 0
+        for j in range(len(pulls)):
+            count += abs(pulls[j]) > least and roles[j] == RESTING
+        if count <= most:
+            break
+        least = max(1.5 * least, largest / 100)
+    return least

@@ -1,0 +1,157 @@
+"""The unpenalised fit: Newton's method, until the estimate is proven to exist or not to."""
+
+import functools
+import time
+
+import numpy as np
+
+from tightfit.core.arrays import EPSILON, FloatArray, IndexArray
+from tightfit.core.errors import InputError
+from tightfit.core.matrix.block import Block
+from tightfit.core.matrix.projection import MOST_ENTRIES, Whitener
+from tightfit.core.stopping import StoppingRule
+from tightfit.regression.losses import hessian
+from tightfit.regression.losses.likelihood import LONGEST_MOVE, Expansion, Likelihood
+from tightfit.regression.solver.newton.separation import separation
+from tightfit.regression.solver.record import Solution
+
+DECREMENT = 1e-10  # Of the summed loss, squared: far below a standard error.
+CHEAP = 100_000  # On so few values a single fit may as well go on to the last digits.
+_ROWS_PER_VARIABLE = 400  # In a subsample whose Hessian is good to about a tenth.
+_MOST_STEPS = 100
+
+
+def maximise(loss: Likelihood, variables: IndexArray, stop: StoppingRule) -> Solution:
+    """Minimise the loss over some sorted variables, or raise ``SeparationError``."""
+    check_size(len(variables))
+    began, data = time.perf_counter(), loss.data
+    floor = EPSILON * loss.null_loss
+    goal = DECREMENT / max(data.total_weight, data.rows.n_rows)
+    coef = _approach(loss, variables, goal, stop)
+    at, white = _expand(loss, variables, coef)
+    steps, bound, searched, before = 0, 0.0, False, np.inf
+    polish = data.rows.whole.n_values < CHEAP
+    while True:
+        step = white.solve(at.correlations) if white else np.zeros(len(coef))
+        decrement = max(float(step @ at.correlations), 0.0)
+        stalled = before / 4 <= decrement <= 64 * EPSILON * (at.loss + floor)
+        settled = stalled or decrement <= min(goal, stop.tol * max(at.loss, floor))
+        # A loss this small fits every row, which classes can only do by being separated.
+        settled |= decrement <= goal and at.loss <= 1e-6 * loss.null_loss and not searched
+        last = steps >= min(stop.max_iter, _MOST_STEPS) or stop.out_of_time()
+        if settled or last:
+            exists = white is not None and _longest_move(loss, variables, step) <= LONGEST_MOVE
+            bound = max(at.loss - decrement, 0.0) if exists else 0.0
+            suspect = not (exists or searched) and (settled or steps >= _MOST_STEPS)
+            if suspect and (error := separation(loss, variables)):
+                raise error
+            searched = True
+            proven = exists and (stalled or at.loss - bound <= stop.tol * max(at.loss, floor))
+            if last or white is None or stalled or (proven and not polish):
+                break
+            polish &= not proven
+        coef, at, white = _search_line(loss, variables, coef, step, at)
+        steps, before = steps + 1, decrement
+    data.memo["maximum"] = white  # Inference needs the same Hessian.
+    seconds = time.perf_counter() - began
+    certificate = stop.assess(at.loss, bound, max(at.loss, floor), max(steps, 1), seconds)
+    centred = _centred(loss, variables, coef)
+    return Solution(variables, centred[None], [certificate])
+
+
+def check_size(count: int) -> None:
+    """Refuse more unpenalised variables than can be decomposed."""
+    if count**2 > MOST_ENTRIES:
+        raise InputError(
+            f"The fit has {count:,} unpenalised coefficients, and the limit is "
+            f"{int(MOST_ENTRIES**0.5):,}. Add a penalty."
+        )
+
+
+def _expand(
+    loss: Likelihood, variables: IndexArray, coef: FloatArray
+) -> tuple[Expansion, Whitener | None]:
+    found = hessian.whiten(loss.data, variables, functools.partial(loss.expand, variables, coef))
+    return (loss.expand(variables, coef), None) if found is None else found[::-1]
+
+
+def _search_line(
+    loss: Likelihood, variables: IndexArray, coef: FloatArray, step: FloatArray, at: Expansion
+) -> tuple[FloatArray, Expansion, Whitener | None]:
+    """Return the first of ever shorter steps that does not raise the loss, with its Hessian."""
+    slack = 1e-13 * at.loss + 1e-16 * loss.null_loss
+    near = step @ at.correlations < 1e-4 * at.curvature  # Then the whole step is all but sure.
+    for halvings in range(60):
+        trial = coef + step / 2**halvings
+        if (near and not halvings) or loss.expand(variables, trial).loss <= at.loss + slack:
+            there, white = _expand(loss, variables, trial)
+            if there.loss <= at.loss + slack:
+                return trial, there, white
+    return coef, *_expand(loss, variables, coef)
+
+
+def _approach(
+    loss: Likelihood, variables: IndexArray, goal: float, stop: StoppingRule
+) -> FloatArray:
+    """Come near the maximum without a Hessian of all rows, if a subsample's will do."""
+    data, origin = loss.data, loss.origin[variables]
+    stride = data.rows.n_rows // max(_ROWS_PER_VARIABLE * len(variables), 5000)
+    if stride < 3 or stop.max_iter < _MOST_STEPS or not (rows := data.rows.thinned(stride)):
+        return origin
+    sample = Likelihood(data.over(rows), loss.family)
+    sample.null_loss, coef = loss.null_loss, origin
+    at, white = _expand(sample, variables, coef)
+    for _ in range(12):
+        if white is None or stop.out_of_time():
+            return origin
+        step = white.solve(at.correlations)
+        if step @ at.correlations < len(variables) / rows.n_rows * min(at.loss, 1.0):
+            break
+        coef, at, white = _search_line(sample, variables, coef, step, at)
+    else:
+        return origin
+
+    # BFGS from the subsample's Hessian. Each pass gains a digit or more, or Newton takes over.
+    assert white is not None
+    inverse, coef = white.matrix.T @ white.matrix, coef + step
+    at, before = loss.expand(variables, coef), np.inf
+    if not at.loss <= loss.null_loss:
+        return origin
+    while not stop.out_of_time():
+        step = inverse @ at.correlations
+        decrement = step @ at.correlations
+        if not 0 < decrement < before / 10:
+            break
+        if decrement * min(decrement / before, 0.01) < goal / 4 and before < np.inf:
+            return coef + step
+        there = loss.expand(variables, coef + step)
+        change = at.correlations - there.correlations
+        if not (there.loss <= at.loss * (1 + 1e-13) and (bend := change @ step) > 0):
+            break
+        keep = np.eye(len(step)) - np.outer(step, change) / bend
+        inverse = keep @ inverse @ keep.T + np.outer(step, step) / bend
+        coef, at, before = coef + step, there, decrement
+    return coef
+
+
+def _longest_move(loss: Likelihood, variables: IndexArray, step: FloatArray) -> float:
+    """Bound how far a step moves any row's predictor."""
+    data = loss.data
+    lightest = min(data.rows.sum(lambda block: [block.weights[block.kept].min()]))
+    # No value of a column exceeds the root of the total weight over that of its row.
+    if (rough := np.abs(step).sum() * np.sqrt(data.weight / lightest)) <= LONGEST_MOVE:
+        return float(rough)
+
+    def of_block(block: Block) -> list[float]:
+        moves = loss.predictors(block, variables, step[None])[0][:, block.kept]
+        return [np.abs(moves).max() if len(moves) == 1 else np.ptp(moves, axis=0).max()]
+
+    return max(data.rows.sum(of_block))
+
+
+def _centred(loss: Likelihood, variables: IndexArray, coef: FloatArray) -> FloatArray:
+    """Make each column's coefficients total zero over the classes, which changes no probability."""
+    if loss.n_outputs == 1:
+        return coef
+    columns = loss.columns[variables]
+    return coef - np.bincount(columns, coef)[columns] / loss.n_outputs

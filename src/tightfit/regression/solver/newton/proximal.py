@@ -1,0 +1,171 @@
+"""Solve a penalised likelihood on a working set by proximal Newton steps."""
+
+import math
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from tightfit.core.arrays import EPSILON, FloatArray, IndexArray
+from tightfit.core.jit import kernel
+from tightfit.core.stopping import StoppingRule
+from tightfit.regression.losses.likelihood import Likelihood
+from tightfit.regression.penalties.base import AnyPenalty, downhill, value
+from tightfit.regression.problem import Problem
+from tightfit.regression.solver.inner import Walker
+from tightfit.regression.solver.newton.factored import Factored
+from tightfit.regression.solver.newton.maximum import CHEAP
+from tightfit.regression.solver.newton.restriction import Point, Restriction
+from tightfit.regression.solver.newton.truncated import Truncated
+from tightfit.regression.solver.start import Start
+
+_LARGEST_FACTOR = 6000
+_PATIENCE = 12  # Steps without progress that rounding must explain.
+_MOST_STEPS = 2000
+
+
+class _Judged(NamedTuple):
+    point: Point
+    objective: float
+    violation: float
+    """The worst violation of optimality, as a multiple of what is allowed."""
+
+
+class NewtonSolver(Walker):
+    """Steps come from a factor of the Hessian, or from conjugate gradients where that is cheaper.
+
+    As with descent under squared loss, conjugate gradients hand over once they have spent a few
+    times what the factor would cost.
+    """
+
+    def __init__(self, problem: Problem, start: Start, stop: StoppingRule, alone: bool) -> None:
+        super().__init__(problem, start, stop)
+        self._precision /= 2
+        self._alone = alone
+        self._passes = 60.0  # What conjugate gradients last needed for one alpha.
+        self._stepper: Factored | Truncated | None = None
+        self._point: Point | None = None
+
+    def try_harder(self, afresh: bool) -> None:
+        self._precision /= 10
+        if afresh:
+            self._stepper = None
+
+    def _pace(self, earlier: float, later: float) -> float:
+        return math.log(earlier / later)
+
+    def _gather(self, chosen: IndexArray, correlations: FloatArray) -> int:
+        assert isinstance(self.problem.loss, Likelihood)
+        if not np.array_equal(chosen, self.variables):
+            self._stepper = self._point = None
+            self.variables, self._part = chosen, Restriction(self.problem.loss, chosen)
+        return self._part.n_values
+
+    def _prepare(self, alphas: FloatArray) -> None:
+        if self._stepper is not None:
+            return
+        self._price, self._worth = _costs(self._part, len(alphas))
+        if self._worth > self._passes:
+            self._stepper = Truncated(self._part, self.penalty, self.stop)
+            return
+        # A Hessian from the middle of the batch is never far from the one that a step wants.
+        coef, middle = self.coef[self.variables], alphas[min(len(alphas) // 2, 5)]
+        self._stepper = Factored(self._part, self.penalty, self._price)
+        self._stepper.refresh(self._predict(coef, middle), middle, coef)
+
+    def _copy(self) -> Self:
+        twin = super()._copy()
+        twin._stepper = self._stepper and self._stepper.copy()
+        return twin
+
+    def _advance(self, coef: FloatArray, alphas: FloatArray, out: FloatArray) -> int:
+        alpha, guess = alphas[0], self._predict(coef, alphas[0])
+        allowed = self._allowed(alpha, guess)
+        here = self._judge(self._point or self._part.at(coef.copy()), alpha, allowed)
+        if guess is not coef:
+            there = self._judge(self._part.at(guess), alpha, allowed)
+            here = there if there.objective < here.objective else here
+        assert self._stepper is not None
+        self._stepper.begin()
+        least, idle = here.violation, 0
+        for count in range(_MOST_STEPS):
+            if here.violation <= 1 or idle > _PATIENCE or self.stop.out_of_time():
+                break
+            there = self._step(here, alpha, allowed)
+            fell = there.objective < here.objective - self._slack(here)
+            idle = 0 if fell or there.violation < 0.9 * least else idle + 1 + 3 * (there is here)
+            here, least = there, min(least, there.violation)
+            if count in (1, 4, 10) and guess is coef:  # The allowance grows with the penalty paid.
+                allowed = self._allowed(alpha, here.point.coef)
+                here = self._judge(here.point, alpha, allowed)
+        if isinstance(self._stepper, Truncated):
+            self._passes = max(self._stepper.passes, 0.7 * self._passes)
+        self._point = here.point
+        out[0] = coef[:] = here.point.coef
+        return 1
+
+    def _step(self, here: _Judged, alpha: float, allowed: FloatArray) -> _Judged:
+        """Return the first of the stepper's points that is no worse."""
+        assert self._stepper is not None
+        if isinstance(self._stepper, Truncated) and self._stepper.passes > 2 * self._worth:
+            self._passes = self._stepper.passes
+            self._stepper = Factored(self._part, self.penalty, self._price)
+        for trial in self._stepper.trials(here.point, alpha, allowed):
+            there = self._judge(self._part.at(trial), alpha, allowed)
+            if there.objective <= here.objective + self._slack(here):
+                return there
+            if self.stop.out_of_time():
+                break
+        return here
+
+    def _judge(self, point: Point, alpha: float, allowed: FloatArray) -> _Judged:
+        cost, worst = _measure(self.penalty, alpha, allowed, point.coef, point.correlations)
+        return _Judged(point, point.loss + cost, worst)
+
+    def _slack(self, here: _Judged) -> float:
+        """Return the change of the objective that rounding may hide."""
+        return 1e-14 * here.objective + 1e-16 * self.problem.loss.null_loss
+
+    def _allowed(self, alpha: float, coef: FloatArray) -> FloatArray:
+        precision = self.precision
+        if self._alone and not self._roughly and self._part.n_values < CHEAP:
+            precision = min(precision, 1e-20)
+        allowed = self.penalty.allowance(alpha, coef, precision)
+        # A free variable's violation spills into the others' correlations.
+        free = allowed == 0
+        spread = self.problem.loss.spread
+        allowed[free] = precision * spread if free.all() else allowed[~free].min() / 2
+        return allowed + (64 * EPSILON * spread + 1e-300)
+
+
+def _costs(part: Restriction, n_alphas: int) -> tuple[float, float]:
+    """Return a new factor's cost in steps, and the factored method's cost per alpha in passes.
+
+    The constants are nanoseconds on a recent core. Only their ratios matter.
+    """
+    rows, m = part.loss.data.rows, len(part.variables)
+    one_pass = 25e3 + part.n_values * (1.5 if rows.is_sparse else 0.25)
+    one_pass += 3 * rows.n_rows * part.loss.n_outputs
+    if rows.is_sparse and part.loss.n_outputs == 1:
+        factor = m * (part.n_values / 12 + 4 * rows.n_rows)
+    else:
+        factor = rows.n_rows * m * (m / 50 + 2)
+    factor += 2e5 + m * m * (m / 150 + 8)
+    step = one_pass + 0.3 * m * m
+    worth = (factor * max(1 / min(n_alphas, 12), 3 * (n_alphas == 1)) + 8 * step) / (one_pass + 5e4)
+    return min(factor / step, 40.0), worth if m <= _LARGEST_FACTOR else math.inf
+
+
+@kernel
+def _measure(
+    penalty: AnyPenalty,
+    alpha: float,
+    allowed: FloatArray,
+    coef: FloatArray,
+    correlations: FloatArray,
+) -> tuple[float, float]:
+    """Return the penalty paid, and the worst violation over what is allowed."""
+    cost = worst = 0.0
+    for j in range(len(coef)):
+        cost += value(penalty, j, alpha, coef[j])
+        worst = max(worst, abs(downhill(penalty, j, alpha, coef[j], correlations[j])) / allowed[j])
+    return cost, worst
