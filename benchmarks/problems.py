@@ -19,10 +19,10 @@ def simulate(rows, columns, seed, correlation=0.6, true_columns=40, signal_to_no
     return X, mean + mean.std() / signal_to_noise * rng.standard_normal(rows)
 
 
-def table(name, target):
-    """Return a public regression table."""
-    frame = pd.read_csv(DATA / "regression" / f"{name}.csv.gz")
-    return frame.drop(columns=target).to_numpy(float), frame[target].to_numpy(float)
+def table(name, target, folder="regression"):
+    """Return a public table's columns and its target."""
+    frame = pd.read_csv(DATA / folder / f"{name}.csv.gz")
+    return frame.drop(columns=target).to_numpy(float), frame[target].to_numpy()
 
 
 def reuters(topic="acq"):
@@ -40,4 +40,6 @@ def standardized(X):
         return (X - X.mean(axis=0)) / X.std(axis=0), X.std(axis=0)
     X = sparse.csr_array(X)
     deviations = np.sqrt((X * X).mean(axis=0) - X.mean(axis=0) ** 2)
-    return sparse.csr_array(X @ sparse.diags_array(1 / deviations)), deviations
+    return sparse.csr_array(
+        X @ sparse.diags_array(1 / np.where(deviations > 0, deviations, 1))
+    ), deviations

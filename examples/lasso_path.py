@@ -17,10 +17,5 @@ print(model.certificate_)
 
 figure, (left, right) = plt.subplots(1, 2, figsize=(10, 4), sharex=True, layout="constrained")
 model.path_.plot(left)
-results = model.cv_results_
-right.errorbar(results["alpha"], results["mean_mse"], results["standard_error"], ecolor="0.8")
-right.axvline(model.alpha_min_, color="black", label="least error")
-right.axvline(model.alpha_1se_, color="black", linestyle=":", label="one standard error")
-right.set(xlabel="alpha", ylabel="held-out mean squared error")
-right.legend()
+model.plot(right)
 figure.savefig(sys.argv[1] if len(sys.argv) > 1 else "lasso_path.png")

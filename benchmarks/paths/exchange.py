@@ -1,11 +1,11 @@
-"""The folder through which a problem reaches a peer in another process or language.
+"""The folder through which a regression reaches a peer in another process or language.
 
 Every file is raw little-endian numbers, which R reads too. A peer is started as
-``PEER FOLDER TOLERANCE SECONDS``. It calls its solver once to warm up and then for about
-``SECONDS``, and writes its least time to ``seconds`` and its answer to ``coefs``.
+``PEER FOLDER FAMILY``, warms up, and prints a line. For each line ``TOLERANCE SECONDS`` that it
+then reads, it calls its solver for about that long and prints its least time. It writes its answer
+to ``coefs``, as steps x outputs x terms, with the intercept first.
 """
 
-import time
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +13,9 @@ from scipy import sparse
 
 
 def write_problem(folder: Path, X, y, alphas, folds):
-    """Write a problem, with X by columns, the layout that the peers prefer."""
+    """Write a problem, with X by columns, the layout that most peers prefer."""
     np.array([*X.shape, folds], "<i4").tofile(folder / "shape")
-    y.tofile(folder / "y")
+    y.astype(float).tofile(folder / "y")
     alphas.tofile(folder / "alphas")
     if sparse.issparse(X):
         X = X.tocsc()
@@ -36,13 +36,3 @@ def read_problem(folder: Path):
     else:
         X = values.reshape(columns, rows).T
     return X, np.fromfile(folder / "y"), np.fromfile(folder / "alphas"), folds
-
-
-def least_time(call, seconds):
-    """Return the least time of the calls that fit in ``seconds``, and the last result."""
-    times = []
-    while sum(times) < seconds or not times:
-        start = time.perf_counter()
-        result = call()
-        times.append(time.perf_counter() - start)
-    return min(times), result

@@ -1,4 +1,4 @@
-# glmnet's lasso path: Rscript lasso.R FOLDER TOLERANCE SECONDS. exchange.py describes the folder.
+# glmnet's path: Rscript peers.R FOLDER FAMILY. exchange.py describes the folder.
 suppressMessages(library(glmnet))
 arguments <- commandArgs(trailingOnly = TRUE)
 inside <- function(name) file.path(arguments[1], name)
@@ -22,8 +22,8 @@ glmnet.control(fdev = 0, devmax = 1)  # Follow the path to its end.
 if (folds > 0) doParallel::registerDoParallel(cores = parallel::detectCores())
 # glmnet's own rule picks covariance updates below 500 columns.
 solve <- function(fit, alphas, ...) {
-  control <- list(thresh = as.numeric(arguments[2]), maxit = 1e8)
-  fit(X, y, lambda = alphas, standardize = FALSE, control = control, ...)
+  control <- list(thresh = request[1], maxit = 1e8)
+  fit(X, y, family = arguments[2], lambda = alphas, standardize = FALSE, control = control, ...)
 }
 run <- function() {
   if (folds == 0) return(solve(glmnet, alphas))
@@ -31,12 +31,20 @@ run <- function() {
   solve(cv.glmnet, alphas, foldid = foldid, parallel = TRUE)$glmnet.fit
 }
 
-invisible(solve(glmnet, alphas[1:2]))
-times <- c()
-while (length(times) == 0 || sum(times) < as.numeric(arguments[3])) {
-  start <- Sys.time()
-  path <- run()
-  times <- c(times, as.numeric(Sys.time() - start, units = "secs"))
+request <- c(1e-2, 0)
+invisible(solve(glmnet, alphas[1:3]))
+cat("ready\n")
+input <- file("stdin", "r")
+while (length(line <- readLines(input, 1)) > 0) {
+  request <- as.numeric(strsplit(line, " ")[[1]])
+  times <- c()
+  while (length(times) == 0 || sum(times) < request[2]) {
+    start <- Sys.time()
+    path <- run()
+    times <- c(times, as.numeric(Sys.time() - start, units = "secs"))
+  }
+  terms <- coef(path)
+  if (is.list(terms)) terms <- do.call(rbind, terms)
+  writeBin(as.vector(as.matrix(terms)), inside("coefs"))
+  cat(min(times), "\n")
 }
-writeBin(as.vector(as.matrix(path$beta)), inside("coefs"))
-writeBin(min(times), inside("seconds"))

@@ -1,6 +1,7 @@
-"""The Python peers' lasso paths: ``python lasso.py PEER FOLDER TOLERANCE SECONDS``.
+"""The Python peers: ``python -m benchmarks.paths.peers PEER FOLDER FAMILY``. See ``exchange.py``.
 
-Each function returns coefficients as steps x columns. With folds it cross-validates too.
+Each function returns intercepts, and coefficients as steps x columns. With folds it
+cross-validates too. A Gaussian answer is scored at its best intercept, so it need not give one.
 """
 
 import os
@@ -9,10 +10,13 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from exchange import least_time, read_problem
 from scipy import sparse
 
+from benchmarks.harness import least_time
+from benchmarks.paths.exchange import read_problem
+
 NO_LIMIT = 10**6
+GAMMA = 3.0
 
 
 def centring(X):
@@ -27,53 +31,111 @@ def chosen_by(search, X, y, alphas):
     search.fit(X, y)
     coefs = np.full((len(alphas), X.shape[1]), np.nan)
     coefs[np.argmin(np.abs(alphas - search.alpha_))] = search.coef_
-    return coefs
+    return 0, coefs
 
 
-def scikit_learn(X, y, alphas, folds, tol):
+def scikit_learn(X, y, family, alphas, folds, tol):
     from sklearn.linear_model import LassoCV, lasso_path
 
     options = {"alphas": alphas, "tol": tol, "max_iter": NO_LIMIT}
     if folds:
         return chosen_by(LassoCV(cv=folds, n_jobs=-1, **options), X, y, alphas)
-    return lasso_path(X, y, copy_X=False, **options, **centring(X))[1].T
+    return 0, lasso_path(X, y, copy_X=False, **options, **centring(X))[1].T
 
 
-def celer(X, y, alphas, folds, tol):
+def celer(X, y, family, alphas, folds, tol):
     from celer import LassoCV, celer_path
 
     options = {"alphas": alphas, "tol": tol, "max_iter": 1000}
     if folds:
         return chosen_by(LassoCV(cv=folds, n_jobs=-1, **options), X, y, alphas)
-    return celer_path(X, y, "lasso", prune=True, **options, **centring(X))[1].T
+    return 0, celer_path(X, y, "lasso", prune=True, **options, **centring(X))[1].T
 
 
-def adelie(X, y, alphas, folds, tol, threads=1):
+def adelie(X, y, family, alphas, folds, tol, threads=1):
     import adelie as ad
 
     wrap = ad.matrix.sparse if sparse.issparse(X) else ad.matrix.dense
-    matrix, loss = wrap(X, n_threads=threads), ad.glm.gaussian(y)
+    matrix, loss = wrap(X, n_threads=threads), getattr(ad.glm, family)(y)
     options = {"tol": tol, "n_threads": threads, "early_exit": False, "progress_bar": False}
     if folds:
         grid = {"min_ratio": alphas[-1] / alphas[0], "lmda_path_size": len(alphas)}
         ad.cv_grpnet(matrix, loss, n_folds=folds, seed=0, **grid, **options)
-    return ad.grpnet(matrix, loss, lmda_path=alphas, max_iters=100 * NO_LIMIT, **options).betas
+    limits = {"max_iters": 100 * NO_LIMIT, "irls_tol": tol}
+    state = ad.grpnet(matrix, loss, lmda_path=alphas, **limits, **options)
+    return state.intercepts, state.betas
 
 
-def adelie_threads(X, y, alphas, folds, tol):
-    return adelie(X, y, alphas, folds, tol, threads=os.cpu_count())
+def adelie_threads(*problem):
+    return adelie(*problem, threads=os.cpu_count())
 
 
-def main(peer, folder, tolerance, seconds):
+def _unpenalised(models, X, y, family, tol, **options):
+    if family == "gaussian":
+        model = models.LinearRegression().fit(X, y)
+    else:
+        model = models.LogisticRegression(penalty=None, tol=tol, max_iter=1000, **options).fit(X, y)
+    return model.intercept_, np.atleast_2d(model.coef_)
+
+
+def scikit_learn_newton(X, y, family, alphas, folds, tol):
+    from sklearn import linear_model
+
+    return _unpenalised(linear_model, X, y, family, tol, solver="newton-cholesky")
+
+
+def scikit_learn_lbfgs(X, y, family, alphas, folds, tol):
+    from sklearn import linear_model
+
+    return _unpenalised(linear_model, X, y, family, tol)
+
+
+def intelex(X, y, family, alphas, folds, tol):
+    from sklearnex import linear_model
+
+    return _unpenalised(linear_model, X, y, family, tol)
+
+
+def glum(X, y, family, alphas, folds, tol):
+    from glum import GeneralizedLinearRegressor
+
+    model = GeneralizedLinearRegressor(family=family, alpha=0, gradient_tol=tol).fit(X, y)
+    return model.intercept_, model.coef_[None]
+
+
+def picasso(X, y, family, alphas, folds, tol):
+    import pycasso
+
+    solver = pycasso.Solver(X, y, lambdas=alphas, penalty="mcp", gamma=GAMMA, prec=tol)
+    solver.train()
+    return 0, solver.coef()["beta"]
+
+
+def skglm(X, y, family, alphas, folds, tol):
+    from skglm import MCPRegression
+
+    model = MCPRegression(gamma=GAMMA, tol=tol, fit_intercept=False)
+    return 0, model.path(X, y, alphas)[1].T
+
+
+def main(peer, folder, family):
     warnings.simplefilter("ignore")
+    answers, sys.stdout = os.fdopen(os.dup(1), "w", buffering=1), sys.stderr
+    os.dup2(2, 1)  # What a peer prints must not pass for a time.
     solve, folder = globals()[peer], Path(folder)
     X, y, alphas, folds = read_problem(folder)
-    solve(X, y, alphas[:2], 0, float(tolerance))
-    best, coefs = least_time(lambda: solve(X, y, alphas, folds, float(tolerance)), float(seconds))
-    np.ascontiguousarray(coefs.toarray() if sparse.issparse(coefs) else coefs).tofile(
-        folder / "coefs"
-    )
-    np.array([best]).tofile(folder / "seconds")
+    if solve in (scikit_learn_newton, scikit_learn_lbfgs, intelex):  # These prefer rows.
+        X = np.ascontiguousarray(X)
+    solve(X, y, family, alphas[:3], 0, 1e-2)
+    print("ready", file=answers)
+    for line in sys.stdin:
+        tol, seconds = map(float, line.split())
+        best, (levels, coefs) = least_time(
+            lambda tol=tol: solve(X, y, family, alphas, folds, tol), seconds
+        )
+        coefs = coefs.toarray() if sparse.issparse(coefs) else coefs
+        np.column_stack([np.zeros(len(coefs)) + levels, coefs]).tofile(folder / "coefs")
+        print(best, file=answers)
 
 
 if __name__ == "__main__":

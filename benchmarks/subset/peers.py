@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 from abess import LinearRegression
-
 from benchmarks.exchange import read_problem
+
 from benchmarks.harness import least_time
 
 

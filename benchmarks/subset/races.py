@@ -8,12 +8,12 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+from benchmarks.exchange import write_problem
 from scipy import optimize, sparse
 from sklearn.linear_model import lars_path
 
 import tightfit
 from benchmarks import problems
-from benchmarks.exchange import write_problem
 from benchmarks.harness import (
     ENVIRONMENTS,
     ROOT,

@@ -1,0 +1,1 @@
+PEERS_nonconvex := .bench/regression/python-ready
