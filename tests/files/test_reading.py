@@ -142,6 +142,9 @@ def test_parquet_keeps_its_index_and_takes_the_options(read):
         ('a,b\n5" pipe,1\n"x\n\ny",2\n', {"a": ['5" pipe', "x\n\ny"], "b": [1, 2]}),
         ("id;tags\n1;a,b,c\n2;d,e,f\n", {"id": [1, 2], "tags": ["a,b,c", "d,e,f"]}),
         ("a,a,a.1\n1,2,3\n", {"a": [1], "a.2": [2], "a.1": [3]}),
+        ("w, kg;h, m\n1,5;2,5\n3,5;4\n", {"w, kg": [1.5, 3.5], "h, m": [2.5, 4]}),
+        ("Pets, 2024\n\nname,kind\nx,a\ny,b\n", {"name": ["x", "y"], "kind": ["a", "b"]}),
+        ("    x   y\n0 1.5   2\n1 2.5   3\n", {"Unnamed: 0": [0, 1], "x": [1.5, 2.5], "y": [2, 3]}),
         ("#,y\n1,2\n", {"#": [1], "y": [2]}),
         ("# x y\n1 2\n3 4\n", {"x": [1, 3], "y": [2, 4]}),
         (
@@ -203,6 +206,8 @@ def test_what_is_far_below_the_first_rows_counts_too(read):
         (bytes(range(256)), "is not text"),
         (b"a,b\n1,\0\n", "line 2 has a NUL"),
         (b"1,2\n3,4\n5,6\n", "begins with numbers.*--header-row 0"),
+        (b",9,4\n1,5,\n2,3,1\n", "begins with numbers"),
+        (b'[{"a": 1}]', "is JSON"),
         (b"ann,5\nbob,4\n", "begins with numbers"),
         (b"a,b\n1,2\n3,4\n5,6,7\n8,9\n1,2\n", "line 4 has 3 cells"),
         (b"a b c\n1 2 3\n4 5 6\n7 8\n1 2 3\n4 5 6\n", "line 4 has 2 cells"),

@@ -88,7 +88,7 @@ def encode(frame: pd.DataFrame, drop_first: bool = False) -> EncodedTable:
     dense_names, numbers = _numbers(frame if dense.all() else frame.loc[:, dense], left_out)
     if not frame.attrs.get("keep_codes"):
         refuse_missing_codes(dense_names, numbers)
-    sparse_names, block = _sparse_numbers(frame.loc[:, stored], left_out)
+    sparse_names, block = _sparse_numbers(frame if stored.all() else frame.loc[:, stored], left_out)
     words = [_category(frame[name], drop_first, left_out) for name in frame.columns[~numeric]]
     categories = [each[0] for each in words if each]
     dates = [name for name in dates if name in dense_names]

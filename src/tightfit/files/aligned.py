@@ -51,6 +51,8 @@ def _form(lines: list[str]) -> tuple[re.Pattern[str], int]:
     for form in (_WORD, _PHRASE):
         widths = Counter(len(_cells(line, form)) for line in reversed(lines))
         width, count = widths.most_common(1)[0]
+        # pandas leaves the place above its row labels blank.
+        count += lines[0][0] == " " and len(_cells(lines[0], form)) == width - 1
         choices.append((count * (width > 1), form, width))
     return max(choices, key=lambda choice: choice[0])[1:]
 

@@ -127,7 +127,8 @@ class _Body:
             if best is None:
                 is_corner = len(self.used) == 2 and len(row) > 1 and not row[0]
                 is_wide = 2 * filled > len(self.used) and (filled > 1 or len(self.used) < 2)
-                if (is_wide or is_corner) and not (row[0].endswith(":") and filled == 2):
+                is_detail = row[0].endswith(":") and filled == 2
+                if (is_wide or is_corner) and not (is_detail or _is_sentence(head[j : j + 2])):
                     best = j
             elif self._has_only_words(row):
                 after_gap = head[j].start - head[j - 1].end > 1
@@ -150,7 +151,8 @@ class _Body:
         labels = rises and (len(values) > 2 or values == [1, 2] or 1900 <= values[0] <= 2100)
         if (words and labels) or (rises and not row[0]):
             return True
-        return None if words or rises else False
+        has_row_labels = not row[0] and all(self.columns[0])
+        return None if words or rises or has_row_labels else False
 
     def is_units(self, row: list[str]) -> bool:
         """Say whether the row under the header has only words such as kg above the numbers."""
@@ -158,6 +160,14 @@ class _Body:
         marked = any(cell[0] in "[(%$€£°" for cell in cells)
         is_plain = not any(re.match(r"[-+<>~]? ?[.,]?\d", cell) for cell in cells)
         return len(cells) + marked > 1 and is_plain and self._has_only_words(row)
+
+
+def _is_sentence(pair: list[records.Record]) -> bool:
+    """Say whether the first record is a title with a comma, above a blank line and plain CSV."""
+    if len(pair) < 2 or pair[1].start - pair[0].end < 2:
+        return False
+    title, below = (record.text for record in pair)
+    return 0 < title.count(", ") == title.count(",") and "," in below and ", " not in below
 
 
 def _commented(text: str, top: int, separator: str, body: _Body) -> list[str] | None:

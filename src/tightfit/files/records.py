@@ -76,8 +76,8 @@ def find_separator(text: str, start: int) -> str:
         return ","
     # A title or a footnote may hold anything, so a separator must be on half of the lines.
     likely = [mark for mark in _USUAL if 2 * sum(mark in line for line in lines) >= len(lines)]
-    if "," not in lines[0] and not any(re.search(r"(?<!\d),|,(?!\d)", line) for line in lines):
-        likely = [mark for mark in likely if mark != ","]  # The commas are inside numbers.
+    if _commas_are_in_numbers(lines, likely):
+        likely = [mark for mark in likely if mark != ","]
     if not likely and all("::" in line for line in lines):
         return "::"
     if not likely:
@@ -93,6 +93,17 @@ def find_separator(text: str, start: int) -> str:
     body = lines[next(full, 0) :][:20]
     dialect = ConsistencyDetector().detect("\n".join(body), delimiters=likely)
     return (dialect and dialect.delimiter) or likely[-1]
+
+
+def _commas_are_in_numbers(lines: list[str], likely: list[str]) -> bool:
+    """Rule out the comma. Beside another separator a name may have one, as "mass, kg" does."""
+    if any(
+        all(mark in line for line in lines[len(lines) // 2 :]) for mark in likely if mark != ","
+    ):
+        lines = lines[len(lines) // 2 :]
+    elif "," in lines[0]:
+        return False
+    return not any(re.search(r"(?<!\d),(?!$)|,(?!\d|$)", line) for line in lines)
 
 
 def _outline(record: str) -> str:

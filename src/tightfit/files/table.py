@@ -3,6 +3,7 @@
 import contextlib
 import io
 import os
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
@@ -21,6 +22,7 @@ from tightfit.files.source import decode, read_bytes
 EXAMPLES = ("diabetes", "breast_cancer", "digits", "iris", "wine")
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " ", "\\s+": " "}
 _SEPARATORS |= {"comma": ",", "semicolon": ";"}
+_MARKUP = re.compile(r'\s*+(?:(?:\[\s*+)?\{\s*+"|<(?:\?xml|!doctype|html|table)\b)', re.IGNORECASE)
 
 Typed = Sequence[str | int] | bool
 
@@ -204,6 +206,8 @@ def _positions(names: list[str], typed: Typed) -> set[int]:
 def _from_text(content: str | Excerpt, asked: _Asked) -> pd.DataFrame:
     text = content if isinstance(content, str) else content.text
     source, sep, header_row, empty = asked.source, asked.sep, asked.header_row, asked.empty
+    if sep is None and _MARKUP.match(text):
+        raise InputError(f"{source} is JSON, HTML or XML, not a table. Save it as CSV.")
     is_sparse = sep is None and svmlight.is_svmlight(text)
     sep = sep or records.find_separator(text, top_of_table(text, header_row, source))
     sep = _SEPARATORS.get(sep.lower(), sep)
