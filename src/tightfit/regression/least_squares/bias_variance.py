@@ -34,11 +34,9 @@ def ridge_bias_variance(
 
     Examples
     --------
-    >>> print(ridge_bias_variance([[-1.0], [1.0]], [1.0], sigma=2, alphas=[0, 2]).round(2))
-           bias_squared  variance   mse
-    alpha
-    0.0            0.00       2.0  2.00
-    2.0            0.25       0.5  0.75
+    >>> errors = ridge_bias_variance([[-1.0], [1.0]], [1.0], sigma=2, alphas=[0, 2])
+    >>> print(errors.round(2).to_dict("list"))
+    {'bias_squared': [0.0, 0.25], 'variance': [2.0, 0.5], 'mse': [2.0, 0.75]}
     """
     import pandas as pd
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from tightfit.core.arrays import AnyArray, FloatArray
 from tightfit.core.errors import InputError
-from tightfit.core.jit import kernel
+from tightfit.core.jit import kernel, subroutine
 
 
 class _Rows(NamedTuple):
@@ -85,19 +85,29 @@ def derivatives(
     raise NotImplementedError("Only kernels can call this.")
 
 
+@subroutine
+def bends(rows: Family, curvature: FloatArray) -> tuple[float, float]:
+    """Sum the rows' Hessian diagonals h: their mean over the outputs, and ``h^2 / weight``."""
+    total = squares = 0.0
+    several = 1.0 * (len(curvature) > 1)
+    for k in range(len(curvature)):
+        for i in range(len(rows.weights)):
+            share = curvature[k, i] / max(rows.weights[i], 1e-300)
+            share *= abs(1 - several * share)
+            total, squares = total + rows.weights[i] * share, squares + rows.weights[i] * share**2
+    return total / len(curvature), squares
+
+
 @kernel
 def differentiate(
     rows: Family, predictors: FloatArray, residuals: FloatArray, curvatures: FloatArray
 ) -> FloatArray:
-    """Do ``derivatives`` for each step. Return the losses and the sums of ``c^2 / weight``."""
-    out = np.empty((2, len(predictors)))
+    """Do ``derivatives`` for each step. Return the losses, and the two sums of ``bends``."""
+    out = np.empty((3, len(predictors)))
     for step in range(len(predictors)):
-        out[0, step] = derivatives(rows, predictors[step], residuals[step], curvatures[step])
-        squares = 0.0
-        for c in curvatures[step]:
-            for i in range(len(c)):
-                squares += c[i] * c[i] / max(rows.weights[i], 1e-300)
-        out[1, step] = squares
+        loss = derivatives(rows, predictors[step], residuals[step], curvatures[step])
+        out[0, step] = max(loss, 0.0)
+        out[1, step], out[2, step] = bends(rows, curvatures[step])
     return out
 
 

@@ -26,12 +26,13 @@ LONGEST_MOVE = 0.5
 
 
 class RowValues(NamedTuple):
-    """One block's weighted values, as steps x outputs x rows, and two sums for each step."""
+    """One block's weighted values, as steps x outputs x rows, and three sums for each step."""
 
     predictors: FloatArray
     residuals: FloatArray
     curvatures: FloatArray
     losses: FloatArray
+    bends: FloatArray
     squares: FloatArray
 
 
@@ -126,8 +127,8 @@ class Likelihood(Loss):
         if block.offsets is not None:
             predictors += block.offsets.T
         residuals, curvatures = np.empty_like(predictors), np.empty_like(predictors)
-        losses, squares = differentiate(self.responses(block), predictors, residuals, curvatures)
-        return RowValues(predictors, residuals, curvatures, np.maximum(losses, 0.0), squares)
+        sums = differentiate(self.responses(block), predictors, residuals, curvatures)
+        return RowValues(predictors, residuals, curvatures, *sums)
 
     def expand(
         self,
@@ -146,9 +147,7 @@ class Likelihood(Loss):
                 second = hessian.of_block(self.data, block, curved, curvature, weights, basis)
                 steepest = (curvature / np.maximum(weights, 1e-300)).max()
             first = self.pulls(block, variables, values.residuals[0])
-            return Expansion(
-                values.losses[0], first, curvature.sum() / len(curvature), second, steepest
-            )
+            return Expansion(values.losses[0], first, values.bends[0], second, steepest)
 
         return self.data.rows.sum(of_block)
 

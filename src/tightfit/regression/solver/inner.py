@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -15,6 +15,12 @@ from tightfit.regression.solver.start import Start
 
 _WORTH_A_THREAD = 300_000
 _ROUGH = 0.03  # The precision of a solve that only leads the way to another.
+
+
+class _Solved(NamedTuple):
+    alpha: float
+    variables: IndexArray
+    coef: FloatArray
 
 
 class Inner(ABC):
@@ -58,7 +64,8 @@ class Walker(Inner):
         super().__init__(problem, start, stop)
         self._precision = stop.tol
         self._roughly = False
-        self._solved: list[tuple[float, IndexArray, FloatArray]] = []  # Recent, the latest last.
+        self._solved: list[_Solved] = []  # The last two.
+        self._attempts: dict[float, _Solved] = {}  # The last batch.
 
     @property
     def precision(self) -> float:
@@ -83,9 +90,8 @@ class Walker(Inner):
         ends = [round(len(alphas) * (part / parts) ** 0.7) for part in range(parts + 1)]
         solvers = [*(self._copy() for _ in range(parts - 1)), self]
         cuts = [slice(*ends[part : part + 2]) for part in range(parts)]
-        before = self._solved[-1:]
         threads.run(lambda i: solvers[i]._walk(alphas[cuts[i]], out[cuts[i]]), range(parts))
-        self._solved = [*before, *zip(alphas, [self.variables] * len(out), out, strict=True)]
+        self._attempts = {a: _Solved(a, self.variables, out[i]) for i, a in enumerate(alphas)}
         return out
 
     @abstractmethod
@@ -110,7 +116,8 @@ class Walker(Inner):
             count = self._advance(coef, alphas[done:], out[done:])
             done += count
             latest = range(done - min(count, 2), done)
-            self._solved = [*self._solved, *((alphas[i], self.variables, out[i]) for i in latest)]
+            new = [_Solved(alphas[i], self.variables, out[i]) for i in latest]
+            self._solved = [*self._solved, *new][-2:]
             if self.stop.out_of_time():
                 out[done:] = coef
                 break
@@ -123,21 +130,20 @@ class Walker(Inner):
     def _predict(self, coef: FloatArray, alpha: float) -> FloatArray:
         """Return an earlier attempt at this alpha, or continue the line through the last two."""
 
-        def solution(index: int) -> FloatArray:
-            _, variables, values = self._solved[index]
-            if variables is self.variables:
-                return values
+        def solution(solved: _Solved) -> FloatArray:
+            if solved.variables is self.variables:
+                return solved.coef
             everywhere = np.zeros(len(self.coef))
-            everywhere[variables] = values
+            everywhere[solved.variables] = solved.coef
             return everywhere[self.variables]
 
-        known = [entry[0] for entry in self._solved[-40:]]
-        if alpha in known:
-            return solution(-1 - known[::-1].index(alpha))
+        if alpha in self._attempts:
+            return solution(self._attempts[alpha])
+        known = [each.alpha for each in self._solved]
         if len(known) < 2 or not 0 < alpha < known[-1] < known[-2]:
             return coef
         ahead = self._pace(known[-1], alpha) / self._pace(known[-2], known[-1])
         if ahead >= 8:
             return coef
-        guess = coef + (coef - solution(-2)) * ahead
+        guess = coef + (coef - solution(self._solved[0])) * ahead
         return clip(self.penalty, np.where(guess * coef > 0, guess, 0.0))

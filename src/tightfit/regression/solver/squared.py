@@ -19,6 +19,7 @@ from tightfit.regression.solver.start import Start
 
 _SLICE = 3e8  # Values that a kernel may read before Python sees the clock and Ctrl-C again.
 _LARGEST_FACTOR = 10_000
+_TINY = 2000  # On so few values, more digits cost less than the call.
 _MOST_SWEEPS = 20_000
 
 
@@ -110,8 +111,9 @@ class SquaredSolver(Walker):
     def _descend(self, coef: FloatArray, alpha: float, budget: float) -> int:
         """Run descent for one alpha. Return 0 if the active-set method must finish it, else 1."""
         coef[:] = self._predict(coef, alpha)
-        floor = max(self.precision**2, 4 * EPSILON) * self.problem.loss.spread
-        allowed = self.penalty.allowance(alpha, coef, self.precision) + floor
+        precision = self.precision * (1e-8 if n_values(self._model) < _TINY else 1.0)
+        floor = max(precision**2, 4 * EPSILON) * self.problem.loss.spread
+        allowed = self.penalty.allowance(alpha, coef, precision) + floor
         at_once = int(_SLICE / (4 * n_values(self._model) + 1)) + 15
         sweeps, solved = 0, False
         while not (solved or sweeps >= min(budget, _MOST_SWEEPS) or self.stop.out_of_time()):

@@ -133,7 +133,7 @@ class NewtonSolver(Walker):
         # A free variable's violation spills into the others' correlations.
         free = allowed == 0
         spread = self.problem.loss.spread
-        allowed[free] = precision * spread if free.all() else allowed[~free].min() / 2
+        allowed[free] = precision * spread if free.all() else allowed[~free].min() / 8
         return allowed + (64 * EPSILON * spread + 1e-300)
 
 

@@ -9,7 +9,7 @@ from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.jit import kernel
 from tightfit.core.matrix.block import Block, Scaling
 from tightfit.core.matrix.vectors import accumulate, correlate
-from tightfit.regression.losses.family import Family, derivatives
+from tightfit.regression.losses.family import Family, bends, derivatives
 from tightfit.regression.losses.likelihood import Likelihood
 
 _FREE_COPY = 4_000_000  # Values that may be copied whatever the size of X.
@@ -119,15 +119,15 @@ def _expand(
         for i in range(len(offsets)):
             predictor[k, i] += offsets[i, k]
         accumulate(X, columns[first:last], shift, out[first:last], predictor[k])
-    out[-2], out[-1] = max(derivatives(rows, predictor, residual, curvature), 0.0), 0.0
+    out[-2] = max(derivatives(rows, predictor, residual, curvature), 0.0)
+    out[-1] = bends(rows, curvature)[0]
     for k in range(outputs):
         first, last = edges[k], edges[k + 1] - 1
-        total = bend = 0.0
+        total = 0.0
         for i in range(n):
-            total, bend = total + residual[k, i], bend + curvature[k, i]
+            total += residual[k, i]
         correlate(X, columns[first:last], shift, residual[k], out[first:last])
         for v in range(first, last):
             out[v] = (out[v] - total * remainder[columns[v]]) * factor[columns[v]]
         out[last] = total
-        out[-1] += bend / outputs
     return out
