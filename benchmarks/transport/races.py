@@ -100,14 +100,23 @@ def histograms():
 
 def circle():
     H, (first, second) = histograms()
-    places, left, right = np.arange(BINS) / BINS, H[first].T, H[second].T
-    places = np.tile(places[:, None], len(first))
+    places = np.tile(np.arange(BINS)[:, None] / BINS, len(first))
+
+    def in_batches(size):
+        parts = (slice(start, start + size) for start in range(0, len(first), size))
+        batches = [(places[:, k], places[:, k], H[first[k]].T, H[second[k]].T) for k in parts]
+        return lambda: np.concatenate(
+            [wasserstein1_circle(*batch, require_sort=False) for batch in batches]
+        )
+
+    # POT is fastest on batches that fit in the cache, so it gets its best size.
+    rivals = [in_batches(size) for size in (50, 200, 1000, len(first))]
     return [
         race(
             "200 histograms on a circle",
             lambda: tightfit.pairwise_emd(H, period=1)[first, second],
             "POT wasserstein1_circle",
-            lambda: wasserstein1_circle(places, places, left, right, require_sort=False),
+            min(rivals, key=lambda rival: least_time(rival, SECONDS)[0]),
             30,
         )
     ]

@@ -37,7 +37,8 @@ class Rounds:
         self.noise = NOISE * np.abs(np.append(u[supply > 0], v[demand > 0])).max()
         _check_range(self.noise / NOISE)
         reduced = routes.cost - u[routes.supplier] - v[routes.customer - len(u)]
-        self.penalty = _first_penalty(reduced, self.noise, cautious)
+        sides = np.count_nonzero(supply), np.count_nonzero(demand)
+        self.penalty = _first_penalty(reduced, self.noise, cautious, min(sides) / max(sides))
         self.tree = trees.plant(supply, demand, u, v, self.penalty)
         self.u, self.v, self.unmet = u, v, trees.unshipped(self.tree)
         self.routes = routes
@@ -133,13 +134,15 @@ def _check_range(price: float) -> None:
         raise InputError("The plan needs a route that costs over 1e290. Change the cost's unit.")
 
 
-def _first_penalty(reduced: FloatArray, noise: float, cautious: bool) -> float:
+def _first_penalty(reduced: FloatArray, noise: float, cautious: bool, aspect: float) -> float:
     savings = reduced[reduced > 32 * noise]
     if not len(savings):
         return max(2.0**15 * noise, 1e-300)
     if cautious:  # Even the least saving may be a huge cost that stands for a forbidden route.
         return float(min(savings.min(), max(noise / NOISE, 1e-300)))
-    return float(np.median(savings[:: len(savings) // 500 + 1]) / 2)
+    # Where one side has few places, few of the other's lie on a border and need to be moved.
+    sample = np.sort(savings[:: len(savings) // 500 + 1])
+    return float(sample[int(len(sample) * aspect**0.5 / 2)] / 2)
 
 
 def _routes_to_surplus(problem: Problem) -> Shortlist:
