@@ -1,0 +1,1 @@
+"""One two-class kernel machine, solved through its dual."""
