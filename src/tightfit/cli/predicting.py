@@ -33,14 +33,13 @@ def predictions(
 def _rows(model: Any, frame: pd.DataFrame, note: Callable[[str], Any]) -> dict[str, Any]:
     if not isinstance(model, TableModel):
         model = TableModel(model, "", _plain_columns(model, frame))
-    methods = [name for name in ("predict", "predict_proba") if hasattr(model.estimator, name)]
-    values, *chances = model.apply(methods, frame, note)
+    values, probabilities = model.outputs(frame, note)
     values = values.reshape(len(frame), -1)
     names = [f"prediction{f'_{j + 1}' if j else ''}" for j in range(values.shape[1])]
     found = dict(zip(names, values.T, strict=True))
-    if chances:
+    if probabilities is not None:
         labels = (f"probability={label}" for label in model.classes_)
-        found |= dict(zip(labels, chances[0].T, strict=True))
+        found |= dict(zip(labels, probabilities.T, strict=True))
     return found
 
 

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
+from sklearn.base import is_classifier
 
 from tightfit.core.arrays import AnyArray
 from tightfit.core.errors import InputError
@@ -51,31 +53,39 @@ class TableModel:
         return [each.name for each in getattr(self.encoding, "categories", ())] + self._texts()
 
     def predict(self, frame: pd.DataFrame, on_note: Listener = None) -> AnyArray:
-        """Return a prediction for each row. ``on_note`` is that of ``Encoding.transform``."""
-        return self.apply(["predict"], frame, on_note)[0]
+        """Return a number or a class for each row. ``on_note`` hears of cells that were filled."""
+        return self.outputs(frame, on_note)[0]
 
     def predict_proba(self, frame: pd.DataFrame, on_note: Listener = None) -> AnyArray:
-        """Return each row's probabilities of ``classes_``, if the estimator gives any."""
-        return self.apply(["predict_proba"], frame, on_note)[0]
+        """Return each row's probabilities of ``classes_``."""
+        if (probabilities := self.outputs(frame, on_note)[1]) is None:
+            raise InputError(f"This {type(self.estimator).__name__} gives no probabilities.")
+        return probabilities
 
-    def apply(self, methods: list[str], frame: pd.DataFrame, on_note: Listener) -> list[AnyArray]:
-        """Encode the rows once, and return what each of the estimator's methods gives for them."""
+    def outputs(self, frame: pd.DataFrame, on_note: Listener) -> tuple[AnyArray, AnyArray | None]:
+        """Return the predictions and any probabilities, from one encoding of the rows."""
         if not isinstance(frame, pd.DataFrame):
             frame = pd.DataFrame({name: np.asarray(frame[name]) for name in _columns(frame)})
-        X = None if self.encoding is None else self.encoding.transform(frame, on_note)
+        model, X = self.estimator, self._matrix(frame, on_note)
+        if self.offset is None:
+            values = model.predict(X)
+        else:
+            na = getattr(self.encoding, "na", ())
+            offset = Encoding.of_numbers([self.offset], na).transform(frame)[:, 0]
+            takes_it = "offset" in inspect.signature(model.predict).parameters
+            values = model.predict(X, offset=offset) if takes_it else model.predict(X) + offset
+        if hasattr(model, "classes_") and not is_classifier(model):  # A GLM predicts the mean.
+            probabilities = np.column_stack([1 - values, values]) if values.ndim == 1 else values
+            return model.classes_[probabilities.argmax(axis=1)], probabilities
+        return values, model.predict_proba(X) if hasattr(model, "predict_proba") else None
+
+    def _matrix(self, frame: pd.DataFrame, on_note: Listener) -> Any:
+        X: Any = None if self.encoding is None else self.encoding.transform(frame, on_note)
         if self.weighting is not None:
             X = self.weighting.transform(X, select(frame, self._texts()))
-        if hasattr(self.estimator, "feature_names_in_"):
-            dense = X.toarray() if hasattr(X, "toarray") else X
-            X = pd.DataFrame(dense, columns=self.estimator.feature_names_in_, copy=False)
-        calls = [getattr(self.estimator, method) for method in methods]
-        if self.offset is None:
-            return [call(X) for call in calls]
-        na = getattr(self.encoding, "na", ())
-        offset = Encoding.of_numbers([self.offset], na).transform(frame)[:, 0]
-        if "offset" in inspect.signature(calls[0]).parameters:
-            return [call(X, offset=offset) for call in calls]
-        return [call(X) + offset for call in calls]
+        if (names := getattr(self.estimator, "feature_names_in_", None)) is None:
+            return X
+        return pd.DataFrame(X.toarray() if sparse.issparse(X) else X, columns=names, copy=False)
 
     def _texts(self) -> list[str]:
         return [each.column for each in getattr(self.weighting, "vocabularies", ())]

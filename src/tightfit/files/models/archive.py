@@ -13,17 +13,17 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
-from tightfit import __version__
 from tightfit.core.arrays import AnyArray
 from tightfit.core.errors import InputError
 from tightfit.files import limits
-from tightfit.files.models.classes import name_of
+from tightfit.files.models.classes import PACKAGE, name_of
 from tightfit.files.models.packing import ARRAY_KINDS, Packer
 from tightfit.files.models.unpacking import UnknownClass, unpack
 from tightfit.files.source import ZIP
 from tightfit.files.writing import replacing
 
 FORMAT = 1
+_RELEASE = PACKAGE.__version__
 _MANIFEST, _MODEL = "format.json", "model.json"
 _DEFLATED = 2**22  # Larger members are stored as they are: measurements hardly pack, and slowly.
 
@@ -59,7 +59,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
             for name, content in _members(tree, packer.arrays):
                 digest.update(content)
                 _write(archive, name, content)
-            manifest = {"format": FORMAT, "tightfit": __version__, "arrays": len(packer.arrays)}
+            manifest = {"format": FORMAT, "tightfit": _RELEASE, "arrays": len(packer.arrays)}
             _write(archive, _MANIFEST, json.dumps(manifest | {"sha256": digest.hexdigest()}))
         stream.flush()
         if draft.is_file():  # Otherwise a power cut could leave the new name on no content.
@@ -81,7 +81,7 @@ def load(path: str | os.PathLike[str]) -> Any:
         raise
     except UnknownClass as error:
         raise InputError(
-            f"{path} holds a {error}, which tightfit {__version__} cannot load. If a later release "
+            f"{path} holds a {error}, which tightfit {_RELEASE} cannot load. If a later release "
             "wrote it, upgrade tightfit."
         ) from None
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
@@ -116,7 +116,7 @@ def _load(stream: Any, path: Any) -> Any:
         if manifest["format"] > FORMAT:
             raise InputError(
                 f"{path} has format {manifest['format']}, which is newer than format {FORMAT} of "
-                f"tightfit {__version__}. Upgrade tightfit."
+                f"tightfit {_RELEASE}. Upgrade tightfit."
             )
         digest, arrays = hashlib.sha256(tree := _read(archive, _MODEL)), []
         for number in range(manifest["arrays"]):

@@ -9,8 +9,8 @@ from importlib import import_module
 
 from sklearn.base import BaseEstimator
 
-import tightfit
-
+# The package lists its public names, and imports each when it is asked for.
+PACKAGE = import_module("tightfit")
 PARTS = {
     "Certificate": "core.certificate:Certificate",
     "Status": "core.certificate:Status",
@@ -36,7 +36,7 @@ def class_named(name: str) -> type | None:
     if name in PARTS:
         module, _, attribute = PARTS[name].partition(":")
         return getattr(import_module(f"tightfit.{module}"), attribute)
-    found = getattr(tightfit, name) if name in tightfit.__all__ else None
+    found = getattr(PACKAGE, name) if name in PACKAGE.__all__ else None
     return found if isinstance(found, type) and issubclass(found, BaseEstimator) else None
 
 

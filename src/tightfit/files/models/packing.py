@@ -71,7 +71,7 @@ def _state(value: Any) -> dict[str, Any]:
     """Return an object's attributes, without those that nothing needs once it is fitted."""
     if isinstance(value, tuple):
         return dict(zip(value._fields, value, strict=True))  # type: ignore[attr-defined]
-    if dataclasses.is_dataclass(value):
+    if not isinstance(value, BaseEstimator):
         state = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
         if isinstance(value, Certificate):
             del state["dual"]
