@@ -57,6 +57,12 @@ def test_colour_modes_agree(mode, suffix, tmp_path):
     np.testing.assert_allclose(spectrum(path, 3), [1 / 3, 2 / 3, 0])
 
 
+def test_a_broken_profile_falls_back_on_the_plain_formula():
+    picture = FLAG.convert("CMYK")
+    picture.info["icc_profile"] = b"not a profile"
+    np.testing.assert_allclose(spectrum(picture, 3), [1 / 3, 2 / 3, 0])
+
+
 def test_transparent_pixels_count_for_nothing(tmp_path):
     palette = FLAG.quantize()
     palette.save(tmp_path / "p.png", transparency=palette.getpixel((0, 0)))

@@ -25,7 +25,7 @@ def plot_plan(plan: "TransportPlan", ax: "Axes | None" = None) -> "Axes":
         _draw_table(plan, ax)
     else:
         _draw_map(plan, plan.locations, ax)
-    ax.set_title(f"Total cost {plan.cost:,.8g}")
+    ax.set_title(f"Total cost {plan.cost:,.12g}")
     return ax
 
 
@@ -109,9 +109,9 @@ def _draw_map(plan: "TransportPlan", locations: tuple[FloatArray, FloatArray], a
         ax.set_aspect(1 / max(np.cos(np.radians(np.append(x[:, 1], z[:, 1]).mean())), 0.2))
     elif locations[0].shape[1] > 1:
         ax.set_aspect("equal", adjustable="datalim")
-    routes = LineCollection(
-        list(lines), linewidths=0.3 + 3 * np.sqrt(widths), color="0.45", zorder=1
-    )
+    thickest = np.clip(30 / np.sqrt(len(lines) + 1), 0.3, 4)
+    widths = thickest * (0.1 + 0.9 * np.sqrt(widths))
+    routes = LineCollection(list(lines), linewidths=widths, color="0.45", zorder=1)
     ax.add_collection(routes, autolim=False)
     largest = np.clip(30_000 / (len(x) + len(z)), 10, 300)
     sides = (
