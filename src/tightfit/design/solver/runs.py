@@ -56,13 +56,16 @@ def _draw_pool(
     problem: Problem, relaxed: Solution, counts: FloatArray, rng: np.random.Generator
 ) -> IndexArray:
     """Return the candidates in use, those that score best, and a sample of the others."""
-    allowed, dimension = np.flatnonzero(problem.region.upper), problem.space.dimension
-    scores = relaxed.proof.scores[allowed]
-    unit = np.abs(relaxed.proof.scores[relaxed.x > 0]).max()
-    contenders = np.count_nonzero(scores > scores.max() - 0.05 * unit)
-    size = max(min(int(contenders), 40 * dimension), 25 * dimension, 400)
-    # A symmetric grid has many ties, and each pool should break them differently.
-    best = allowed[largest(scores + 1e-3 * unit * rng.random(len(scores)), 4 * size)]
+    allowed, scores = np.flatnonzero(problem.region.upper), relaxed.proof.scores
+    size, tie = max(28 * problem.space.dimension, 400), 1e-3 * np.abs(scores[relaxed.x > 0]).max()
+    best = allowed[largest(scores[allowed] + tie * rng.random(len(allowed)), 8 * size)]
+    # A symmetric grid has many ties. They go to the extreme runs, and to those now predicted worst.
+    rows, root = problem.space.rows(best), inverse_root(problem.information(counts))
+    merits = scores[best]
+    for images in (rows,) if root is None else (rows, rows @ root):
+        lengths = np.einsum("ij,ij->i", images, images)
+        merits += tie * lengths / (lengths.max() or 1.0)
+    best = best[largest(merits, 4 * size)]
     others = rng.choice(best, min(size // 4, len(best)), replace=False)
     return np.unique(np.concatenate([best[:size], others, np.flatnonzero(counts)]))
 
