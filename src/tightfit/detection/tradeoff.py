@@ -1,10 +1,14 @@
 """``detector_tradeoff``: the least false negatives for every rate of false positives."""
 
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tightfit.core import threads
 from tightfit.core.arrays import EPSILON, FloatArray
 from tightfit.core.certificate import Certificate
 from tightfit.core.checks import check_floats
@@ -87,7 +91,7 @@ class Tradeoff:
         return plot_tradeoff(self.false_positive, self.false_negative, self.minimax.errors, ax)
 
 
-def detector_tradeoff(p: Any, q: Any) -> Tradeoff:
+def detector_tradeoff(p: Any, q: Any, *, n_jobs: int | None = None) -> Tradeoff:
     """Return every best compromise between the two errors, for the distributions p and q.
 
     Examples
@@ -97,9 +101,12 @@ def detector_tradeoff(p: Any, q: Any) -> Tradeoff:
     ([0.0, 0.05, 0.1, 0.3, 1.0], [1.0, 0.3, 0.2, 0.1, 0.0])
     """
     first, second = check_distributions([p, q]).rows
-    ratios = likelihood_ratios(first, second, np.empty(len(first)))
-    order = np.argsort(ratios)[::-1]
-    ratios, first, second = ratios[order], first[order], second[order]
+    ratios, small = likelihood_ratios(first, second, np.empty(len(first))), len(first) < 50_000
+    jobs: list[Callable[[], Any]] = [ratios.argsort, partial(optimal_detector, p, q)]
+    with threads.using(n_jobs):
+        rising, minimax = threads.run(operator.call, jobs, small)
+        first, second = threads.run(lambda row: row.take(rising)[::-1], [first, second], small)
+    likelihood_ratios(first, second, ratios)
     # Outcomes whose ratios differ only by rounding lie on one straight piece.
     ends = np.append(ratios[1:] < ratios[:-1] * (1 - 4 * EPSILON), True)
     if ratios[-1] == 0 and not first[ratios == 0].any():
@@ -112,4 +119,4 @@ def detector_tradeoff(p: Any, q: Any) -> Tradeoff:
     left /= left[0]
     if not ends.all():
         taken, left, ratios = taken[corners], left[corners], ratios[ends]
-    return Tradeoff(taken, left, ratios, optimal_detector(p, q))
+    return Tradeoff(taken, left, ratios, minimax)
