@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
@@ -18,7 +17,7 @@ from benchmarks.harness import ENVIRONMENTS, Figure, Ratio, duration, least_time
 ACCURACY = 1e-6
 RESTARTS = 60
 LIMIT = 6.0  # The seconds after which a conic solver is cut off.
-TOLERANCES = {"SCS": (1e-4, 1e-5, 1e-6, 1e-7, 1e-8), "CLARABEL": (1e-7, 1e-8, 1e-9)}
+TOLERANCES = {"SCS": (1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8), "CLARABEL": (1e-7, 1e-8, 1e-9)}
 
 
 def grid(factors, levels):
@@ -87,20 +86,24 @@ def _algdesign(V, runs):
     return max(answer[0] for answer in answers), min(objective(V, each, "D") for each in counts)
 
 
+def _own_runs(V, runs, restarts):
+    """Return the median time and the worst objective of three seeds."""
+    times, values = [], []
+    for seed in range(3):
+        call = partial(tightfit.optimal_design, V, "D", runs, restarts=restarts, random_state=seed)
+        seconds, design = least_time(call, 0)
+        times.append(seconds)
+        values.append(objective(V, design.counts, "D"))
+    return float(np.median(times)), max(values)
+
+
 def whole_runs(title, load, runs):
     V = load()
     tightfit.optimal_design(np.eye(2) + 0.5, n_runs=3)  # This loads the compiled code.
-    times, values = [], []
-    for seed in range(3):
-        start = time.perf_counter()
-        counts = tightfit.optimal_design(V, n_runs=runs, random_state=seed).counts
-        times.append(time.perf_counter() - start)
-        values.append(objective(V, counts, "D"))
-    seconds, theirs = _algdesign(V, runs)
-    remarks = f"-log det {max(values):.3f} at worst, against {theirs:.3f}"
-    return [
-        Ratio(f"{runs} runs, {title}", float(np.median(times)), "AlgDesign", seconds, 20, remarks)
-    ]
+    (seconds, ours), (brief, hasty) = _own_runs(V, runs, None), _own_runs(V, runs, 4)
+    rival_seconds, theirs = _algdesign(V, runs)
+    remarks = f"{ours:.3f} against {theirs:.3f}; with restarts=4, {hasty:.3f} in {duration(brief)}"
+    return [Ratio(f"{runs} runs, {title}", seconds, "AlgDesign", rival_seconds, 20, remarks)]
 
 
 def large():

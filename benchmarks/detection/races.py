@@ -7,7 +7,7 @@ import tightfit
 from benchmarks.harness import Figure, duration, least_time, peak_megabytes
 
 SIZE = 1_000_000
-SECONDS = 0.15
+SECONDS = 0.2
 
 
 def _normalised(*masses):
