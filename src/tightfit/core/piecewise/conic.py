@@ -1,0 +1,69 @@
+"""Solve a program together with convex terms that only a general conic solver can take."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from tightfit.core.arrays import FloatArray
+from tightfit.core.piecewise.checked import solve_checked
+from tightfit.core.piecewise.program import Answer, Program, typical_size
+from tightfit.core.stopping import StoppingRule
+
+
+@dataclass(frozen=True)
+class Conic:
+    """A ``Solver``. ``terms`` turns theta into a CVXPY penalty and a list of constraints.
+
+    The penalty is never negative. A start that breaks a constraint comes back only on failure.
+    """
+
+    terms: Callable[[Any], tuple[Any, list[Any]]]
+    stop: StoppingRule
+
+    def __call__(self, program: Program, start: FloatArray) -> Answer:
+        best = Answer(start, np.zeros(len(program.y)), 0.0)
+        for _ in range(3):  # The units of one attempt come from the answer of the last.
+            answer, objective = self._attempt(program, best.theta)
+            best = answer if answer.bound >= best.bound else replace(best, theta=answer.theta)
+            if objective - best.bound <= 1e-8 * objective < np.inf or self.stop.out_of_time():
+                break
+        return replace(best, finished=not self.stop.out_of_time())
+
+    def _attempt(self, program: Program, start: FloatArray) -> tuple[Answer, float]:
+        import cvxpy
+
+        k, r = program.kinks, program.y - program.A @ start
+        unit = typical_size(r[:k]) + float(np.linalg.norm(r[k:]))
+        unit = max(unit, 1e-6 * np.abs(start).max()) or 1.0
+        step = cvxpy.Variable(len(start), value=np.zeros(len(start)))
+        penalty, constraints = self.terms(start + unit * step)
+        penalty = cvxpy.Constant(0.0) + penalty
+        # A side of a kink is an inequality, whose multiplier is that side's part of u.
+        sides, loss = [], penalty
+        for sign, slopes in (1, program.upper), (-1, -program.lower):
+            for rows in map(np.flatnonzero, (slopes == np.inf, (slopes > 0) & (slopes < np.inf))):
+                if not len(rows):
+                    continue
+                excess = sign * (r[rows] / unit - program.A[rows] @ step)
+                if slopes[rows[0]] < np.inf:
+                    part = cvxpy.Variable(len(rows), nonneg=True)
+                    excess, loss = excess - part, loss + unit * slopes[rows] @ part
+                sides.append((sign, rows, excess <= 0))
+        if k < len(r):
+            loss += unit**2 / 2 * cvxpy.sum_squares(r[k:] / unit - program.A[k:] @ step)
+        # The objective is brought to about 1 for each row, so that the multipliers are near 1.
+        size = (float(penalty.value) + program.loss(r) or unit) / len(r)
+        every = [*constraints, *(side for *_, side in sides)]
+        checked = solve_checked(loss / size, every, step, self.stop)
+        theta, objective, dual = start, np.inf, np.zeros(len(r))
+        if checked.feasible:
+            theta = start + unit * step.value
+            r = program.y - program.A @ theta
+            objective = float(penalty.value) + program.loss(r)
+        if checked.bound > -np.inf:
+            for sign, rows, side in sides:
+                dual[rows] += sign * size / unit * side.dual_value
+            dual = np.append(np.clip(dual[:k], program.lower, program.upper), r[k:])
+        return Answer(theta, dual, max(size * checked.bound, 0.0)), objective

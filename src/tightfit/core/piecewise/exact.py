@@ -1,0 +1,92 @@
+"""Solve a program as exactly as rounding allows, by the method that suits its shape."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import linalg, sparse
+
+from tightfit.core.arrays import EPSILON, FloatArray, IndexArray
+from tightfit.core.piecewise import interior, normal, simplex
+from tightfit.core.piecewise.program import Answer, Program, typical_size
+from tightfit.core.stopping import StoppingRule
+
+
+@dataclass(frozen=True)
+class Exact:
+    """A ``Solver``. ``coarseness`` is the design's, and decides which columns are dependent."""
+
+    coarseness: FloatArray
+    stop: StoppingRule
+
+    def __call__(self, program: Program, start: FloatArray) -> Answer:
+        noise = normal.rounding(program.A, self.coarseness)
+        equal = np.flatnonzero((program.lower == -np.inf) & (program.upper == np.inf))
+        if len(equal):
+            return self._within_equalities(program, start, noise, equal)
+        return self._solve(program, start, noise)
+
+    def _solve(self, program: Program, start: FloatArray, noise: FloatArray) -> Answer:
+        T = normal.basis(program.A, noise)
+        A = program.A @ T if sparse.issparse(T) else (T.T @ program.A.T).T
+        r = program.y - program.A @ start
+        hard = np.flatnonzero(np.isinf(program.upper - program.lower))
+        if not program.kinks:  # Only squares are left, and these come dense.
+            u = r - A @ (r @ A)
+            return Answer(start + T @ (r @ A), u, float(u @ u / 2))
+        plain = not (len(hard) or program.kinks < len(r) or sparse.issparse(A))
+        if plain and _suits_simplex(*A.shape) and (found := _by_simplex(program, A, r)):
+            return replace(found, theta=start + T @ found.theta)
+        sides = np.where(program.upper[hard] == np.inf, 1.0, -1.0)
+        best, loss = Answer(start, np.zeros(len(r)), 0.0), program.loss(r)
+        for cautious in False, True, True:
+            # Rounding must not leave the constraints without a common point.
+            r[hard] = sides * np.minimum(sides * r[hard], 0.0)
+            path = interior.Path(Program(A, r, program.lower, program.upper), hard, cautious)
+            with np.errstate(all="ignore"):  # A step that is not finite ends the path.
+                finished = path.follow(self.stop)
+            u, theta = path.balanced, best.theta + T @ path.theta
+            if (bound := path.bound(u, path.r)) > best.bound:
+                best = replace(best, dual=u, bound=bound)
+            moved = program.y - program.A @ theta
+            if path.holds(path.r) and program.loss(moved) <= loss + 1e-13 * loss:
+                best, r, loss = replace(best, theta=theta), moved, program.loss(moved)
+            rounding = EPSILON * path.span.sum() * np.abs(best.theta).sum()
+            if not finished or loss - best.bound <= 1e-10 * loss + rounding:
+                break
+        return replace(best, finished=finished)
+
+    def _within_equalities(
+        self, program: Program, start: FloatArray, noise: FloatArray, equal: IndexArray
+    ) -> Answer:
+        """Solve in the directions that keep the equalities, and then find their multipliers."""
+        E = program.A[equal].toarray() if sparse.issparse(program.A) else program.A[equal]
+        Z, others = linalg.null_space(E), np.delete(np.arange(len(program.y)), equal)
+        r = program.y - program.A @ start
+        slopes = np.delete(program.lower, equal), np.delete(program.upper, equal)
+        reduced = Program((program.A @ Z)[others], r[others], *slopes)
+        found = self._solve(reduced, np.zeros(Z.shape[1]), noise @ np.abs(Z))
+        dual = np.zeros(len(r))
+        dual[others] = found.dual
+        dual[equal] = linalg.lstsq(E.T, -(dual @ program.A))[0]
+        return replace(found, theta=start + Z @ found.theta, dual=dual)
+
+
+def _suits_simplex(rows: int, columns: int) -> bool:
+    """Its pivots grow in number with the columns. It cannot be interrupted, so it must be brief."""
+    return columns > 0 and rows * columns <= 2e6 and (columns <= 32 or rows * columns**2 <= 3e6)
+
+
+def _by_simplex(program: Program, A: FloatArray, r: FloatArray) -> Answer | None:
+    """Return the step to a vertex in the orthonormal columns A, if that proves to be optimal."""
+    step, u = np.empty(A.shape[1]), np.empty(len(r))
+    lower, upper = np.array(program.lower), np.array(program.upper)
+    simplex.descend(np.ascontiguousarray(A.T), r, lower, upper, 1e-11 * typical_size(r), step, u)
+    if not np.isfinite(step).all():
+        return None
+    u, moved = np.minimum(np.maximum(u, lower), upper), r - A @ step
+    # Row by row, so that the rounding of one huge loss hides nothing.
+    gap = (np.where(moved > 0, upper, lower) - u) @ moved
+    enough = 1e-12 * (upper - lower).sum() * typical_size(r)
+    if gap <= min(enough, 1e-9 * (bound := u @ moved)) and normal.is_balanced(u, A):
+        return Answer(step, u, float(bound))
+    return None
