@@ -1,0 +1,2 @@
+R_quantreg := r-quantreg
+PEERS_noise := .bench/quantreg/r-ready

@@ -1,0 +1,81 @@
+"""The pinball loss of a quantile, with an l1 penalty."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import sparse
+
+from tightfit.core.arrays import FloatArray, IndexArray
+from tightfit.core.piecewise import merging
+from tightfit.core.piecewise.exact import Exact
+from tightfit.core.piecewise.program import Answer, Program, typical_size
+from tightfit.core.stopping import StoppingRule
+from tightfit.regression.noise.constraints import check_constraints
+from tightfit.regression.noise.data import Data
+from tightfit.regression.noise.problem import Problem
+
+_FEW_COLUMNS = 60  # Up to this many are all solved for at once.
+
+
+class Pinball(Problem):
+    """The mean of ``max(quantile r, (quantile - 1) r)``, plus ``prices @ |theta|``."""
+
+    def __init__(self, data: Data, quantile: float, alpha: float, standardize: bool) -> None:
+        super().__init__(check_constraints(data))
+        scale = data.design.scale
+        self.quantile = quantile
+        self.prices = alpha * (np.ones(len(scale)) if standardize else 1 / scale)
+
+    def loss(self, r: FloatArray) -> float:
+        above, below = self.data.mean(np.maximum(r, 0.0)), self.data.mean(np.minimum(r, 0.0))
+        return self.quantile * above + (self.quantile - 1) * below
+
+    def objective(self, coef: FloatArray, intercept: float) -> float:
+        penalty = float(self.prices @ np.abs(coef * self.data.design.scale))
+        return super().objective(coef, intercept) + penalty
+
+    def finish(self, theta: FloatArray) -> tuple[FloatArray, float, float]:
+        """Also make exact the zeros that the penalty asks for."""
+        found, p = super().finish(theta), len(self.prices)
+        tiny = np.abs(theta[:p]) <= 1e-10 * typical_size(self.data.y)
+        if not theta[:p][tiny & (self.prices > 0)].any():
+            return found
+        cleaned = super().finish(np.append(np.where(tiny, 0.0, theta[:p]), theta[p:]))
+        allowed = 1e-9 * max(found[2], self.floor(found[1]))
+        return cleaned if cleaned[2] <= found[2] + allowed else found
+
+    def rounds(self, start: FloatArray, stop: StoppingRule) -> Iterator[Answer]:
+        """Solve on some columns, and add those that the multipliers say are worth their price."""
+        design, n, p = self.data.design, self.data.design.height, len(self.prices)
+        # No multipliers can correlate more than this with a column of variance 1.
+        useful = self.prices < max(self.quantile, 1 - self.quantile)
+        together = useful.sum() <= _FEW_COLUMNS or not self.prices.any()
+        columns, theta = useful.nonzero()[0] if together else np.empty(0, np.intp), start
+        batch = 30
+        while True:
+            places = np.append(columns, np.arange(p, design.width))
+            for answer in self._rounds_on(columns, theta[places], stop):
+                theta, u, excess = np.zeros(len(start)), answer.dual[:n], np.zeros(p)
+                theta[places] = answer.theta
+                outside = np.setdiff1d(useful.nonzero()[0], columns, assume_unique=True)
+                if len(outside):
+                    excess[outside] = np.abs(design.combine(u)[outside]) / self.prices[outside]
+                    u = u / max(excess.max(), 1.0)
+                yield Answer(theta, u, answer.bound / max(excess.max(), 1.0), answer.finished)
+            wanted = np.flatnonzero(excess > 1 + 1e-9)
+            if not len(wanted):
+                return
+            columns = np.union1d(columns, wanted[np.argsort(-excess[wanted])[:batch]])
+            batch = len(columns)
+
+    def _rounds_on(
+        self, columns: IndexArray, start: FloatArray, stop: StoppingRule
+    ) -> Iterator[Answer]:
+        data, prices = self.data, self.prices[columns]
+        design, extra = data.design.narrowed(columns), Program.empty(len(start))
+        if prices.any():  # The penalty on a coefficient is the loss of one more row.
+            eye = sparse.eye_array if sparse.issparse(design.X) else np.eye
+            extra = Program(eye(len(columns), len(start)), np.zeros(len(columns)), -prices, prices)
+        slopes = data.weighted(self.quantile - 1), data.weighted(self.quantile)
+        fit = merging.Fit(design, data.y, *slopes, extra)
+        return merging.rounds(fit, start, Exact(design.coarseness, stop))
