@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator
 PACKAGE = import_module("tightfit")
 PARTS = {
     "Certificate": "core.certificate:Certificate",
+    "Ellipsoid": "core.ellipsoid:Ellipsoid",
     "Status": "core.certificate:Status",
     "TableModel": "features.table_model:TableModel",
     "Encoding": "features.encoding:Encoding",

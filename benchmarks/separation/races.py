@@ -1,0 +1,83 @@
+"""Race ``Separator`` against CVXPY. A peer's time counts if it is within 1e-4 of the bound."""
+
+import functools
+import warnings
+
+import cvxpy as cp
+import numpy as np
+
+import tightfit
+from benchmarks import problems
+from benchmarks.harness import Figure, Ratio, duration, least_time, peak_megabytes
+
+ACCURACY = 1e-4
+SECONDS = 1.0
+C = 0.01
+
+
+def simulate(rows, columns, goal):
+    """Return AR(1) columns split by a plane: with a gap for a margin, and else with 3% flipped."""
+    X, rng = problems.simulate(rows, columns, seed=6)[0], np.random.default_rng(7)
+    direction = rng.standard_normal(columns)
+    direction /= np.linalg.norm(direction)
+    y = np.sign(X @ direction)
+    if goal == "margin":
+        return X + 0.05 * np.outer(y, direction), y
+    return X, np.where(rng.random(rows) < 0.03, -y, y)
+
+
+def with_cvxpy(X, y, goal, solver):
+    """Solve, and return the objective of the answer once it is made feasible."""
+    a, b = cp.Variable(X.shape[1]), cp.Variable()
+    short = 1 - cp.multiply(y, X @ a + b)
+    if goal == "margin":  # The square is the quicker form.
+        problem = cp.Problem(cp.Minimize(cp.sum_squares(a)), [short <= 0])
+    elif goal == "slack":
+        problem = cp.Problem(cp.Minimize(cp.sum(cp.pos(short))))
+    else:
+        problem = cp.Problem(cp.Minimize(cp.norm(a) + C * cp.sum(cp.pos(short))))
+    loose = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), ACCURACY / 10)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        problem.solve(solver, **(loose if solver == cp.CLARABEL else {}))
+    if goal == "margin":
+        return np.linalg.norm(a.value) / (1 - short.value.max())
+    return problem.objective.value
+
+
+def race(rows, columns, goal, target, solvers=(cp.CLARABEL,)):
+    X, y = simulate(rows, columns, goal)
+    model = tightfit.Separator(goal, C=C).fit(X, y)
+    seconds = least_time(lambda: model.fit(X, y), SECONDS)[0]
+    assert model.certificate_.status == "optimal"
+    times = {}
+    for solver in solvers:
+        t, objective = least_time(functools.partial(with_cvxpy, X, y, goal, solver), SECONDS)
+        if objective <= model.certificate_.bound * (1 + ACCURACY):
+            times[f"CVXPY with {solver.capitalize()}"] = t
+    rival = min(times, key=times.get)
+    others = "; ".join(f"{name} {duration(t)}" for name, t in times.items() if name != rival)
+    return [Ratio(f"{goal}, {rows:,} x {columns:,}", seconds, rival, times[rival], target, others)]
+
+
+def memory():
+    figures = []
+    for goal in "margin", "slack":
+        X, y = simulate(1_000_000, 20, goal)
+        model = tightfit.Separator(goal).fit(X[:20_000], y[:20_000])
+        peak = peak_megabytes(functools.partial(model.fit, X, y))[0]
+        title = f"extra memory, {goal}, 1,000,000 x 20"
+        figures.append(Figure(title, f"{peak:.0f} MB", f"under {X.nbytes / 2e6 + 100:.0f} MB"))
+    return figures
+
+
+RACES = {
+    "margin": lambda: race(50_000, 20, "margin", 10),
+    "slack": lambda: race(50_000, 20, "slack", 10),
+    "tradeoff": lambda: race(50_000, 20, "tradeoff", 2),
+    "margin-wide": lambda: race(5_000, 200, "margin", 10),
+    "slack-wide": lambda: race(5_000, 200, "slack", 10),
+    "margin-small": lambda: race(200, 5, "margin", 2),
+    "slack-small": lambda: race(200, 5, "slack", 2),
+    "memory": memory,
+}
