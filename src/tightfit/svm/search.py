@@ -1,6 +1,7 @@
 """Cross-validation of kernel machines, whose folds and values of C share a kernel matrix."""
 
 import functools
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,7 +12,7 @@ from tightfit.core import threads
 from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.certificate import Certificate
 from tightfit.core.errors import InputError
-from tightfit.core.progress import progress
+from tightfit.core.progress import Advance, progress
 from tightfit.core.splits import Split
 from tightfit.core.stopping import StoppingRule
 from tightfit.svm import pairs
@@ -63,12 +64,13 @@ class Search:
         tallies: dict[float, list[FloatArray]] = {gamma: [] for gamma in gammas}
         with progress("Cross-validating", len(gammas) * len(self.splits), self.verbose) as advance:
             for X, splits in self._encodings():
-                grams = self.kernel.at_widths(gammas, X, self.megabytes)
-                for gamma in gammas:
-                    task = functools.partial(self._tally, next(grams), Cs)
-                    tallies[gamma] += threads.run(task, splits)
-                    del task  # This frees the matrix before the next is made.
-                    advance(len(splits))
+                # Narrow kernels take longest, so they go first and the threads end together.
+                for grams in self.kernel.at_widths(gammas[::-1], X, self.megabytes):
+                    tasks = list(itertools.product(grams, splits))
+                    run = functools.partial(self._tally, grams, Cs, advance)
+                    for (gamma, _), tally in zip(tasks, threads.run(run, tasks), strict=True):
+                        tallies[gamma].append(tally)
+                    grams.clear()  # This frees the matrices before the next are made.
         found = {
             (C, gamma): self._rate([fold[k] for fold in tallies[gamma]])
             for gamma in gammas
@@ -84,8 +86,11 @@ class Search:
         for split in self.splits:
             yield self.refill(split.train_counts(len(self.data.codes)).nonzero()[0]), [split]
 
-    def _tally(self, gram: Gram, Cs: list[float], split: Split) -> FloatArray:
+    def _tally(
+        self, grams: dict[float, Gram], Cs: list[float], advance: Advance, task: tuple[float, Split]
+    ) -> FloatArray:
         """Return the votes on the held-out rows, as Cs x rows x classes."""
+        gram, split = grams[task[0]], task[1]
 
         def values(pair: pairs.Pair) -> FloatArray:
             problem = self.problems.problem(gram, pair, 1.0)
@@ -99,8 +104,9 @@ class Search:
             path = self._path(problem.with_costs(costs), Cs)
             return np.array([_values_at(split.test, *each) for each in path])
 
-        each = threads.run(values, self.problems.pairs) if self.refill else None
-        return pairs.tally(each or map(values, self.problems.pairs), len(self.data.classes))
+        found = pairs.tally(map(values, self.problems.pairs), len(self.data.classes))
+        advance(1)
+        return found
 
     def _path(self, unit: Problem, Cs: Sequence[float]) -> Iterator[tuple[Problem, Machine]]:
         """Solve for rising C, each from the last."""

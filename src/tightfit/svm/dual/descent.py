@@ -32,8 +32,8 @@ class Descent:
             wanted, before = self.aim * self.value, self.value
             if gap <= wanted or violation <= _FINEST:
                 return
-            if K is None and size > hinge.SMALL and n_active < 0.7 * size:
-                chosen = active.nonzero()[0]
+            if n_active < 0.7 * size and size > (hinge.SMALL if K is None else 1000):
+                chosen, K = active.nonzero()[0], None
                 self.run(rows[chosen], inner := part.take(chosen))
                 self._merge(rows, part, chosen, inner)
                 return

@@ -57,10 +57,12 @@ def exchange_pairs(
     upper: FloatArray,
     accuracy: float,
     budget: int,
+    overshoot: float,
 ) -> bool:
     """Move weight between pairs, and say whether the violation fell to ``accuracy``.
 
-    Pairs are chosen by their exact gain, as in Fan, Chen and Lin (2005).
+    Pairs are chosen by their exact gain, as in Fan, Chen and Lin (2005). Each step is the best one
+    times ``overshoot``, which is below 2.
     """
     size = len(coef)
     halves, no_rise, no_fall, best = np.empty(size), np.empty(size), np.empty(size), -FAR
@@ -79,7 +81,7 @@ def exchange_pairs(
         j = _tag(best)
         if violation <= accuracy or no_fall[j] or top <= residuals[j]:
             return True
-        step = (top - residuals[j]) / (2 * max(half + halves[j] - K[i, j], 1e-200))
+        step = overshoot * (top - residuals[j]) / (2 * max(half + halves[j] - K[i, j], 1e-200))
         rise, fall = upper[i] - coef[i], coef[j] - lower[j]
         step = min(step, rise, fall)
         coef[i] = upper[i] if step >= rise * (1 - 1e-14) else coef[i] + step

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.spatial.distance import cdist
 
-from tightfit.core import checks
+from tightfit.core import checks, threads
 from tightfit.core.arrays import EPSILON, FloatArray, IndexArray
 from tightfit.core.errors import InputError
 from tightfit.core.lapack import factor_in_place
@@ -70,18 +70,25 @@ class Kernel:
             gram.definite = _is_semidefinite(gram.K, single)
         return gram
 
-    def at_widths(self, gammas: Sequence[float], X: Any, megabytes: float) -> Iterator[Gram]:
-        """Yield the training matrix for each gamma. Long rows are multiplied only once."""
+    def at_widths(
+        self, gammas: Sequence[float], X: Any, megabytes: float
+    ) -> Iterator[dict[float, Gram]]:
+        """Yield the training matrices by their gamma, as many at a time as there is room for."""
+        room = int(megabytes / (8e-6 * X.shape[0] ** 2))
+        first = self._matrix(X, X) if len(gammas) > 1 and room > 1 else None
         shared = None
-        for kernel in (replace(self, gamma=gamma) for gamma in gammas):
-            if len(gammas) > 1 and 16e-6 * X.shape[0] ** 2 <= megabytes:
-                gram = kernel._matrix(X, X)
-                long = isinstance(gram, Computed) and gram.needs_only_products and gram.cost > 80
-                if isinstance(gram, Computed) and long and gram.definite:
-                    shared = products(gram.X) if shared is None else shared
-                    yield gram.from_products(shared.copy())
-                    continue
-            yield kernel.within(X, megabytes, reused=True)
+        if isinstance(first, Computed) and first.needs_only_products and first.cost > 80:
+            shared, room = products(first.X), room - 1  # Long rows are multiplied only once.
+
+        def matrix(kernel: Kernel) -> Gram:
+            gram = None if shared is None else kernel._matrix(X, X)
+            if shared is not None and isinstance(gram, Computed) and gram.definite:
+                return gram.from_products(shared.copy())
+            return kernel.within(X, megabytes, reused=True)
+
+        step = min(room, 2 * threads.available()) or threads.available()
+        for start in range(0, len(gammas), step):
+            yield {g: matrix(replace(self, gamma=g)) for g in gammas[start : start + step]}
 
     def size(self, X: Any, weights: FloatArray) -> float:
         """Return the mean of the diagonal, as a unit for C."""

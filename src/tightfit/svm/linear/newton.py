@@ -69,9 +69,9 @@ def rounds(
         coef = problem.signs * problem.costs * shares
         objective = problem.objective(smoothed.weights, shortfalls)
         linear, curvature = problem.dual_terms(coef, smoothed.pull)
-        gap = (
-            objective - linear + curvature / 2 + smoothed.weights[-1] * smoothed.pull[-1]
-        ) / objective
+        # A total of the coefficients other than 0 costs the bound about that much.
+        excess = smoothed.weights[-1] * smoothed.pull[-1] + abs(smoothed.pull[-1])
+        gap = (objective - linear + curvature / 2 + excess) / objective
         yield Plane(smoothed.weights.copy(), coef), gap
         # After a round of many steps, a much stiffer one would take yet more.
         growth = 4 if smoothed.steps <= 3 or size <= hinge.SMALL else 3 if sigma < 0.1 else 1.5

@@ -33,8 +33,10 @@ class Equations:
     def step(self, curved: IndexArray, slope: float, gradient: FloatArray) -> FloatArray:
         """Return Newton's step, given the places of the curved rows."""
         width = self.design.width
-        if not len(curved):  # The intercept has no curvature, so the line search sets its length.
-            return -gradient
+        if not len(curved):  # The intercept has no curvature, so it first moves on its own.
+            if abs(gradient[-1]) > 1e-9 * self.costs.max():
+                return np.append(np.zeros(width), -np.sign(gradient[-1]))
+            return np.append(-gradient[:-1], 0.0)
         if width <= FEW_COLUMNS or width <= min(len(curved), _MOST_FACTORED):
             self._update_moments(curved)
             return -_solve(functools.partial(self._matrix, slope), gradient)

@@ -1,0 +1,1 @@
+PEERS_svm := .bench/svm/python-ready
