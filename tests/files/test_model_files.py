@@ -46,7 +46,7 @@ def public_estimators():
 
 def example_for(model):
     """Return rows and a target that the estimator takes."""
-    y = LABELS if is_classifier(model) else Y
+    y = LABELS if is_classifier(model) or getattr(model, "family", "") == "binomial" else Y
     if hasattr(model, "knows"):
         return PAIRS, y
     if type(model).__name__ == "TermCounter":
@@ -95,15 +95,23 @@ def content(lasso, path):
     return path.read_bytes()
 
 
-@pytest.mark.parametrize("kind", list(public_estimators()), ids=lambda kind: kind.__name__)
-def test_every_estimator_comes_back_as_it_was(kind, path):
-    model = kind(**OPTIONS.get(kind.__name__, {}))
+MODELS = [kind(**OPTIONS.get(kind.__name__, {})) for kind in public_estimators()]
+MODELS += [
+    tightfit.SVC(kernel="poly", probability=True, class_weight={"no": 2}, random_state=0),
+    tightfit.MultipleKernelSVC([("linear", slice(0, 2)), ("rbf", ["c"])]),
+    tightfit.GLMCV(family="binomial", cv=3),
+    tightfit.BestSubset("cv"),
+]
+
+
+@pytest.mark.parametrize("model", MODELS, ids=lambda model: type(model).__name__)
+def test_every_estimator_comes_back_as_it_was(model, path):
     rows, y = example_for(model)
     with warnings.catch_warnings(action="ignore"):
         model.fit(rows, y)
     save(model, path)
     loaded = load(path)
-    assert type(loaded) is kind
+    assert type(loaded) is type(model)
     assert_same(clone(model).get_params(), clone(loaded).get_params())
     fitted = {key: value for key, value in vars(model).items() if key.endswith("_")}
     assert_same(fitted, {key: getattr(loaded, key) for key in fitted})

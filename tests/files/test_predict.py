@@ -157,3 +157,12 @@ def test_ratings_are_predicted_from_the_first_two_columns(tmp_path):
     result, notes = predicted(tmp_path / "m", new)
     np.testing.assert_allclose(result.prediction, model.predict(new))
     assert "never saw the user or the item of 1 row, first in data row 2" in notes
+
+
+def test_a_classifier_of_text_keeps_its_words(tmp_path):
+    texts = [f"{'good' if i % 2 else 'poor'} item number{i % 7}" for i in range(60)]
+    table = pd.DataFrame({"Review": texts, "liked": ["no", "yes"] * 30})
+    options = "--model", "linear-svm", "--text", "Review", "-C", 1, "-o", tmp_path / "m"
+    run("fit", "-", "--target", "liked", *options, table=table)
+    result = predicted(tmp_path / "m", "review\nquite good\nrather poor\n")[0]
+    assert result.prediction.tolist() == ["yes", "no"]

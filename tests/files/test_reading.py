@@ -389,3 +389,11 @@ def test_a_large_file_is_read_in_place_with_the_same_result(
     assert notes == expected_notes
     assert expected.iloc[1].tolist() == ["0001", 1.5, "b", pd.Timestamp("1900-01-02"), "n1"]
     assert expected.iloc[2000].isna().sum() == 4
+
+
+@pytest.mark.parametrize("gap", [1.5, np.nan])
+def test_a_wide_table_reads_like_a_narrow_one(read, gap):
+    values = np.random.default_rng(0).integers(-99, 99, (4, 1200))
+    frame = pd.DataFrame(values / 8).add_prefix("x").assign(x7=values[:, 7])
+    frame.iloc[3, 5] = gap
+    pd.testing.assert_frame_equal(read(frame.to_csv(index=False, lineterminator="\r\n")), frame)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from tightfit.core.errors import InputError
@@ -20,6 +21,7 @@ from tightfit.files.source import line_number
 
 _USUAL_GAPS = {"", "NA", "NaN", "nan"}
 _ROWS_FOR_THREADS = 1_000_000
+_WIDE = 1000
 _WORD = re.compile(r"(?is)(?!(?:[-+]?(?:inf|infinity|[\d.,]+(?:e[-+]?\d+)?)|true|false)$).+")
 
 
@@ -28,7 +30,7 @@ def parse(
 ) -> pd.DataFrame:
     """Return the columns by position. The ``typed`` ones stay text."""
     text, share = (content, 1.0) if isinstance(content, str) else (content.text, content.share)
-    if (width := len(layout.names)) > 1000:  # Short rows are padded, whatever the file's size.
+    if (width := len(layout.names)) > _WIDE:  # Short rows are padded, whatever the file's size.
         lines = int(text.count("\n", layout.start, layout.end) / share)
         limits.refuse_above(limits.MOST_CELLS, width * lines, "cells", source)
     seen = {cell for row in layout.sample for cell in row}
@@ -42,6 +44,9 @@ def parse(
     # Naming a type slows pandas down, so only columns that it might convert are given one.
     forced = {*typed, *_coded_columns(text, layout), *(wordy - _holding(words, layout))}
     wordy |= (forced := {j for j in forced if j < width})
+    is_plain = isinstance(content, str) and not wordy and mark == "." and not style.na
+    if is_plain and width > _WIDE and (frame := _wide_numbers(text, layout)) is not None:
+        return frame
     missing = [*gaps, *style.na_numbers]
     read = functools.partial(_read, content, source, layout)
     frame = read(
@@ -65,6 +70,28 @@ def parse(
     done = dict(zip(sorted(columns), _each(tidy, sorted(columns), len(frame)), strict=True))
     parts = [frame.drop(columns=list(done)), pd.DataFrame(done, copy=False)]
     return pd.concat(parts, axis=1)[list(range(width))]
+
+
+def _wide_numbers(text: str, layout: Layout) -> pd.DataFrame | None:
+    """Return a table of nothing but numbers as one array, or None if it has anything else.
+
+    pandas makes an array of each column, and then every use of the frame pays for each again.
+    """
+    lines = [line for line in text[layout.start : layout.end].split("\n") if line.strip()]
+    try:
+        values = np.loadtxt(lines, delimiter=layout.separator, comments=None, ndmin=2)
+    except ValueError:
+        return None
+    if not values.shape[1] == len(layout.names) == len(layout.sample[0]):
+        return None
+    whole = np.array([cell.lstrip("-").isdecimal() for cell in layout.sample[0]])
+    part = values[:, whole]
+    whole[whole] = ((part == part.round()) & (np.abs(part) < 2**53)).all(axis=0)
+    frame = pd.DataFrame(values, copy=False)
+    if not whole.any():
+        return frame
+    parts = [frame.loc[:, ~whole], frame.loc[:, whole].astype(np.int64)]
+    return pd.concat(parts, axis=1).sort_index(axis=1)
 
 
 def _each(tidy: Callable[[int], pd.Series], columns: list[int], rows: int) -> list[pd.Series]:
