@@ -82,7 +82,7 @@ def rank_32(alpha=12.0):
         rivals = {
             "cmfrec": (
                 lambda n: run("cmfrec", niter=n, **options),
-                (4, 5, 6, 7, 8, 10, 12, 15, 20),
+                (4, 6, 8, 10, 13, 16, 20, 25, 30, 40),
             ),
             "LIBMF": (lambda n: run("LIBMF", 32, 0.05, 0.1, n), (10, 20, 40)),
         }

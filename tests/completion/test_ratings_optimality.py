@@ -77,6 +77,16 @@ def test_the_residual_proves_the_bound(most, monkeypatch):
     assert model.rank_ == np.linalg.matrix_rank(model.complete()) > 4
 
 
+def test_a_tiny_penalty_is_proven_by_its_dual():
+    pairs, values, _ = simulate(60, 50, share=0.3)
+    model = MatrixCompletion(1e-4, fit_effects=False).fit(pairs, values)
+    certificate, dual = model.certificate_, model.certificate_.dual
+    assert certificate.status == "optimal"
+    assert certificate.objective == pytest.approx(objective(model, pairs, values), rel=1e-9)
+    assert spectral_norm(pairs, dual) <= 1e-4 * (1 + 1e-12)
+    assert certificate.bound == pytest.approx(dual @ values - dual @ dual / 2, rel=1e-12)
+
+
 def test_a_complete_matrix_has_its_singular_values_soft_thresholded():
     M = np.random.default_rng(0).standard_normal((30, 20))
     model = MatrixCompletion(5, fit_effects=False, tol=1e-9).fit(M)
@@ -103,6 +113,12 @@ def test_exact_completion_matches_and_recovers_from_enough_entries(share, recove
     assert dual @ values == pytest.approx(model.certificate_.bound, rel=1e-12)
     assert model.certificate_.status == "optimal"
     assert np.allclose(model.complete(), truth, atol=1e-7) == recovered == (model.rank_ == 3)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_exact_completion_is_proven_at_the_threshold_of_recovery(seed):
+    pairs, values, _ = simulate(50, 50, share=0.32, rank=3, noise=0, seed=seed)
+    assert MatrixCompletion(0, False).fit(pairs, values).certificate_.status == "optimal"
 
 
 def test_exact_completion_takes_equal_repeats_and_refuses_others():

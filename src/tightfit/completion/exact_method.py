@@ -1,15 +1,16 @@
 """The method for the least nuclear norm that matches every entry."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
-from tightfit.completion.engine import Engine
 from tightfit.completion.entries import Entries, dot
 from tightfit.completion.factors import Factors
 from tightfit.completion.lagrangian import Lagrangian
+from tightfit.completion.matching import match
 from tightfit.completion.method import Candidate
-from tightfit.completion.problem import MATCH, Answer, Exact
+from tightfit.completion.problem import Answer, Exact
 from tightfit.core.arrays import AnyArray
 from tightfit.core.stopping import StoppingRule
 
@@ -17,7 +18,7 @@ _MOST_CELLS = 4e6  # Up to this size, a last mismatch may be added as a dense ma
 
 
 class ExactMethod(Lagrangian):
-    """The augmented Lagrangian comes near the entries, and sweeps without a penalty meet them."""
+    """The augmented Lagrangian comes near the entries, and Gauss-Newton steps meet them."""
 
     def __init__(self, entries: Entries, start: Factors, seed: int) -> None:
         super().__init__(entries, np.float64, start, 0.03, seed)
@@ -39,32 +40,27 @@ class ExactMethod(Lagrangian):
 
     def candidate(self, stop: StoppingRule, last: bool) -> Candidate:
         ray = self.problem.ray(self.multipliers(self.engine.predictions(self.entries)))
+        enough, best = ray.bound(self.norm) * (1 + stop.tol), None
+        for factors in self._matches(stop, last):
+            objective = self.problem.objective(factors)
+            if best is None or objective <= best.objective:
+                best = Candidate(Answer(factors), objective, ray)
+            if objective <= enough:
+                break
+        assert best is not None
+        return best
+
+    def _matches(self, stop: StoppingRule, last: bool) -> Iterator[Factors]:
+        """Yield ways to meet the entries from the current point, from the lowest rank up."""
         factors = self.engine.factors()
-        sizes, enough = factors.sizes(), ray.bound(self.norm) * (1 + stop.tol)
+        sizes = factors.sizes()
         # Where a low-rank matrix is being recovered, faint components are on their way out.
         clear = int(np.sum(sizes > 1e-3 * sizes.max(initial=0)))
         for rank in sorted({clear, factors.rank}):
-            matched = self._matched(Factors(factors.P[:, :rank], factors.Q[:, :rank]), stop)
-            if (objective := self.problem.objective(matched)) <= enough:
-                break
-        if objective == math.inf:
-            self._failures += 1
-            if (last or self._failures > 3) and math.prod(self.entries.shape) <= _MOST_CELLS:
-                matched = self._with_remainder(matched)
-                objective = self.problem.objective(matched)
-        return Candidate(Answer(matched), objective, ray)
-
-    def _matched(self, factors: Factors, stop: StoppingRule) -> Factors:
-        """Sweep without a penalty, for as long as that closes in on the entries."""
-        engine, before = Engine(self.entries, np.float64, factors), math.inf
-        while True:
-            mismatch = self.problem.mismatch(engine.predictions(self.entries))
-            if mismatch <= MATCH / 100 or mismatch > 0.7 * before or stop.out_of_time():
-                return engine.factors().balanced()
-            for _ in range(12):
-                engine.sweep(0.0, 1.6, 3)
-            engine.balance()
-            before = mismatch
+            yield match(self.problem, factors.leading(rank), stop)
+        self._failures += 1
+        if (last or self._failures > 1) and math.prod(self.entries.shape) <= _MOST_CELLS:
+            yield self._with_remainder(factors)
 
     def _with_remainder(self, factors: Factors) -> Factors:
         """Add what is left of the entries, at the price of a full rank."""

@@ -36,6 +36,10 @@ class Factors:
         """Return a multiple of X."""
         return type(self)(self.P * np.sqrt(multiple), self.Q * np.sqrt(multiple))
 
+    def leading(self, rank: int) -> Self:
+        """Return the largest components of balanced factors."""
+        return type(self)(self.P[:, :rank], self.Q[:, :rank])
+
     def balanced(self) -> Self:
         """Return the same matrix, balanced, without components that are lost in rounding."""
         to_P, to_Q = balancing(self.P, self.Q)

@@ -9,17 +9,21 @@ from abc import abstractmethod
 from typing import Any
 
 from tightfit.completion.engine import Engine
-from tightfit.completion.entries import Entries
+from tightfit.completion.entries import Entries, dot
 from tightfit.completion.factors import Factors
 from tightfit.completion.method import Method, noise_norm
 from tightfit.core.arrays import AnyArray
 from tightfit.core.stopping import StoppingRule
 
 _UPDATES, _SWEEPS, _RELAXATION = 4, 3, 1.5
+_PATIENT_RELAXATION, _MOST_WAITS = 1.7, 4
+_HASTY_ROUNDS = 6  # If so many do not halve the error, updates wait for the sweeps.
 
 
 class Lagrangian(Method):
     """Alternates a few sweeps with an update of the multipliers."""
+
+    has_dual = True
 
     def __init__(
         self, entries: Entries, dtype: Any, start: Factors, share: float, seed: int
@@ -27,8 +31,11 @@ class Lagrangian(Method):
         super().__init__(entries, Engine(entries, dtype, start), seed)
         self.alpha = share * noise_norm(entries) * (math.sqrt(self.squares / len(entries)) or 1.0)
         self.C = math.inf
+        self.least = 0.0  # The part of alpha that belongs to the problem itself.
         self.primal_error = self.dual_error = math.inf
-        self._span = self.alpha / 100, self.alpha * 30
+        self._errors: list[float] = []
+        self._careful, self._waits, self._step = False, 0, math.inf
+        self._lowest, self._highest = self.alpha / 1000, self.alpha * 3
         self._values = entries.values.astype(dtype)
 
     @abstractmethod
@@ -58,25 +65,43 @@ class Lagrangian(Method):
         multipliers = self.multipliers(predictions)
         self.probe(multipliers)
         self.dual_error = abs(self.norm / self.alpha - 1)
+        targets = self.engine.rows.targets.values
+        move = self._values + (1 - self.least / self.alpha) * multipliers.values - targets
+        self._step = math.sqrt(dot(move, move) / len(move)) * noise_norm(self.entries) / self.alpha
         return self.weigh(predictions, multipliers)
 
     def advance(self, stop: StoppingRule) -> None:
         level, settled = self.change_rank(self.alpha, 0.5 if math.inf == self.C else 0.0)
-        change = self._change_of_penalty() if settled else 1.0
-        for _ in range(_UPDATES if settled else 1):
-            if settled:
+        updates, change = self._plan() if settled else (0, 1.0)
+        for turn in range(_UPDATES if settled else 1):
+            if turn < updates:
                 z = self.multipliers(self.engine.predictions(self.entries)).values
-                self.engine.aim_at(self._values + change * z)
+                self.engine.aim_at(self._values + (change - self.least / self.alpha) * z)
                 self.alpha, level, change = self.alpha * change, self.alpha * change, 1.0
+            relaxation = _RELAXATION if updates > 1 or not settled else _PATIENT_RELAXATION
             for _ in range(_SWEEPS):
                 if not stop.out_of_time():
-                    self.engine.sweep(level, _RELAXATION, 2, self.C * level)
+                    self.engine.sweep(level, relaxation, 2, self.C * level)
         self.engine.balance()
 
-    def _change_of_penalty(self) -> float:
-        """A small alpha enforces the entries sooner, but makes each smooth problem harder."""
-        if self.primal_error > 4 * self.dual_error and self.alpha > self._span[0]:
-            return 0.6
-        if self.dual_error > 6 * self.primal_error and self.alpha < self._span[1]:
-            return 1.5
-        return 1.0
+    def _plan(self) -> tuple[int, float]:
+        """Return how often to update the multipliers in this round, and alpha's change.
+
+        A small alpha enforces the entries sooner, but makes each smooth problem harder.
+        """
+        primal, dual, errors = self.primal_error, self.dual_error, self._errors
+        errors.append(primal + dual)
+        lower = 0.6 if self.alpha > self._lowest + 2 * self.least else 1.0
+        higher = 1.5 if self.alpha < self._highest else 1.0
+        self._careful |= len(errors) > _HASTY_ROUNDS and errors[-1] > errors[-_HASTY_ROUNDS] / 2
+        if not self._careful:
+            return _UPDATES, lower if primal > 4 * dual else higher if dual > 6 * primal else 1.0
+        # Faint components follow the multipliers slowly, and oscillate if those move on before
+        # the smooth problem is solved to well within the length of their step.
+        if dual > 0.3 * self._step and self._waits < _MOST_WAITS:
+            self._waits += 1
+            return 0, 1.0
+        waits, self._waits = self._waits, 0
+        if dual > 0.1 * self._step:
+            return 1, higher if waits == _MOST_WAITS else 1.0
+        return 1, lower if primal > 0.3 * dual else 1.0

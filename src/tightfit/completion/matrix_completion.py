@@ -70,7 +70,7 @@ class MatrixCompletion(RatingsRegressor):
     cv_results_ : DataFrame
         ``alpha``, ``rank`` and held-out ``rmse`` at each step of the search, if there was one.
     certificate_ : Certificate
-        With ``alpha=0``, its ``dual`` has a multiplier for each rating.
+        Its ``dual`` has a multiplier for each rating, or is None if the residual gives them.
 
     Examples
     --------
@@ -119,13 +119,13 @@ class MatrixCompletion(RatingsRegressor):
         stop: StoppingRule,
         advance: Advance,
     ) -> Solution:
-        if ratings.order is None:
+        if alpha:
             return super()._solve(ratings, effects, alpha, start, seed, stop, advance)
         first = first_of_repeats(ratings)
         entries = ratings.entries.select(first)
         if effects is not None:
             effects.take_from(entries)
-        solution = solver.solve(ExactMethod(entries, start, seed), stop, advance, dual=True)
+        solution = solver.solve(ExactMethod(entries, start, seed), stop, advance)
         dual = np.zeros(len(first))
-        dual[ratings.order[first]] = solution.dual
+        dual[first] = solution.dual
         return replace(solution, dual=dual)

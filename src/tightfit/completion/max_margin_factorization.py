@@ -127,15 +127,14 @@ class MaxMarginFactorization(ClassifierMixin, RatingsModel):
                 choice = _search(entries, seed, stop, advance)
                 C, path = 1 / choice.alpha, choice.steps
                 start = choice.start.factors if choice.start else start
-            solution = solver.solve(HingeMethod(entries, C, start, seed), stop, advance, dual=True)
+            solution = solver.solve(HingeMethod(entries, C, start, seed), stop, advance)
             self._store(ratings, solution.answer.factors)
         self.C_, self.classes_ = C, classes[0]
         self.majority_ = self.classes_.tolist()[int(entries.values.sum() >= 0)]
         self.cv_results_ = pd.DataFrame(
             {"C": 1 / path[:, 0], "rank": path[:, 1].astype(int), "loss": path[:, 2]}
         )
-        dual = np.empty(len(entries))
-        dual[ratings.order] = np.minimum(entries.values * solution.dual, C)
+        dual = ratings.in_input_order(np.minimum(entries.values * solution.dual, C))
         self.certificate_ = replace(solution.certificate, dual=dual)
         stop.warn_if_stopped([self.certificate_])
         return self

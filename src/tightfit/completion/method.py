@@ -30,6 +30,8 @@ class Candidate:
 class Method(ABC):
     """A round is ``inspect`` and then ``advance``. Neither proves anything."""
 
+    has_dual = False  # Whether the multipliers are more than the answer's residual.
+
     def __init__(self, entries: Entries, engine: Engine, seed: int) -> None:
         self.entries, self.engine = entries, engine
         self.probes = Probes(entries.n_columns, np.random.default_rng(seed))
@@ -53,6 +55,10 @@ class Method(ABC):
     @abstractmethod
     def candidate(self, stop: StoppingRule, last: bool) -> Candidate:
         """Return the answer to certify."""
+
+    def successor(self) -> "Method":
+        """Return the method that should take the next round."""
+        return self
 
     def answer(self) -> Answer:
         """Return the engine's current answer."""

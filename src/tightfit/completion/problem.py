@@ -1,7 +1,7 @@
 """The three objectives, and the bound that any multipliers on the known entries prove for each."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -72,14 +72,19 @@ class Squared:
         """Return the objective, and the ray through the residual."""
         if residual is None:
             residual = self.entries.minus(answer.at(self.entries))
-        bend = dot(residual.values, residual.values)
-        objective = bend / 2 + self.alpha * float(answer.factors.sizes().sum())
-        if answer.effects is not None:
-            objective += answer.effects.penalty()
-            m, n = residual.shape
-            sums = residual.row_sums(np.zeros(n))[:, 0], residual.column_sums(np.zeros(m))[:, 0]
-            bend += sum(dot(x, x) / s for x, s in zip(sums, answer.effects.shrinkage, strict=True))
-        return objective, Ray(residual, dot(residual.values, self.entries.values), bend, self.alpha)
+        ray = self.ray(residual)
+        objective = ray.bend / 2 + self.alpha * float(answer.factors.sizes().sum())
+        if answer.effects is None:
+            return objective, ray
+        m, n = residual.shape
+        sums = residual.row_sums(np.zeros(n))[:, 0], residual.column_sums(np.zeros(m))[:, 0]
+        bend = sum(dot(x, x) / s for x, s in zip(sums, answer.effects.shrinkage, strict=True))
+        return objective + answer.effects.penalty(), replace(ray, bend=ray.bend + bend)
+
+    def ray(self, multipliers: Entries) -> Ray:
+        """Return the ray through any multipliers, for the problem without effects."""
+        y = multipliers.values
+        return Ray(multipliers, dot(y, self.entries.values), dot(y, y), self.alpha)
 
 
 @dataclass(frozen=True)

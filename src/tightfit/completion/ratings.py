@@ -46,7 +46,14 @@ class Ratings:
     items: Axis
     entries: Entries
     flipped: bool
-    order: IndexArray | None  # Each entry's place in the input.
+    input_rows: AnyArray | None  # Each rating's row, in the order of the input.
+
+    def in_input_order(self, values: AnyArray) -> AnyArray:
+        """Rearrange values that belong to the entries."""
+        assert self.input_rows is not None
+        out = np.empty_like(values)
+        out[np.argsort(self.input_rows, kind="stable")] = values
+        return out
 
     def turned(self, first: Item, second: Item) -> tuple[Item, Item]:
         """Turn what belongs to users and items into that of rows and columns, or back."""
@@ -98,8 +105,8 @@ def check_ratings(
     sizes = len(users), len(items)
     if flipped := sizes[0] < sizes[1]:
         rows, columns, sizes = columns, rows, sizes[::-1]
-    order = np.argsort(rows, kind="stable") if ordered else None
-    return Ratings(axes[0], axes[1], Entries.gather(rows, columns, values, sizes), flipped, order)
+    entries = Entries.gather(rows, columns, values, sizes)
+    return Ratings(axes[0], axes[1], entries, flipped, rows if ordered else None)
 
 
 def check_values(values: AnyArray, place: Callable[[int], str]) -> AnyArray:

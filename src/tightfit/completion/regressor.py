@@ -54,7 +54,7 @@ class RatingsRegressor(RegressorMixin, RatingsModel):
         centre, shrinkage = check_flag("fit_effects", self.fit_effects), self._shrinkage()
         steps = solver.STEPS + (search.STEPS * 5 if alpha is None else 0)
         with threads.using(self.n_jobs), progress("Fitting", steps, self.verbose) as advance:
-            ratings = check_ratings(X, y, ordered=alpha == 0 and rank is None)
+            ratings = check_ratings(X, y, ordered=rank is None)
             mean, unit = normalise(ratings.entries, centre)
             effects = None
             if centre:
@@ -65,7 +65,7 @@ class RatingsRegressor(RegressorMixin, RatingsModel):
                 choice = self._search(ratings.entries, effects, seed, stop, advance)
                 alpha, start, path = choice.alpha * unit, choice.start or start, choice.steps
             # The solver's entries are at most 4, so a larger penalty changes nothing.
-            scaled = min(alpha / unit, 1e15)
+            scaled = alpha and min(max(alpha / unit, 1e-300), 1e15)
             solution = self._solve(ratings, effects, scaled, start.factors, seed, stop, advance)
             self._store(ratings, solution.answer.factors.scaled(unit))
         self.alpha_, self.mean_, self.shrinkage_ = alpha, mean, None
@@ -78,7 +78,10 @@ class RatingsRegressor(RegressorMixin, RatingsModel):
             {"alpha": path[:, 0] * unit, "rank": path[:, 1].astype(int), "rmse": path[:, 2] * unit}
         )
         certificate = solution.certificate.scaled(self._objective_unit(unit))
-        self.certificate_ = replace(certificate, dual=solution.dual)
+        dual = solution.dual
+        if dual is not None:
+            dual = ratings.in_input_order(dual) * (unit if alpha else 1)
+        self.certificate_ = replace(certificate, dual=dual)
         stop.warn_if_stopped([self.certificate_])
         return self
 

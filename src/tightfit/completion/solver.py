@@ -15,13 +15,13 @@ from tightfit.core.stopping import StoppingRule
 
 STEPS = 100  # What a solve reports to a progress bar.
 _LOOSE_MARGIN = 0.2
-_PATIENCE = 25
+_PATIENCE = 50
 _NEAR, _MOST_NEARING = 1e-2, 12
 
 
 @dataclass(frozen=True)
 class Solution:
-    """The certified answer. ``dual`` has one multiplier for each entry, if that was asked for."""
+    """The certified answer. ``dual`` has a multiplier for each entry, unless the residual does."""
 
     answer: Answer
     certificate: Certificate
@@ -29,28 +29,28 @@ class Solution:
 
 
 class _Watch:
-    """Notices when neither the gap nor the objective has improved for many rounds."""
+    """Notices when the gap, the objective and the rank have set no record for many rounds."""
 
     def __init__(self) -> None:
         self.gap = self.objective = math.inf
-        self.since = 0
+        self.rank = self.since = 0
 
-    def stalled(self, gap: float, objective: float, iterations: int) -> bool:
-        if gap < 0.9 * self.gap:
+    def stalled(self, method: Method, gap: float, iterations: int) -> bool:
+        if gap < 0.97 * self.gap:
             self.gap, self.since = gap, iterations
-        if objective < (1 - 1e-6) * self.objective:
-            self.objective, self.since = objective, iterations
+        if method.objective < (1 - 1e-6) * self.objective:
+            self.objective, self.since = method.objective, iterations
+        if method.engine.rank > self.rank:
+            self.rank, self.since = method.engine.rank, iterations
         return iterations - self.since > max(_PATIENCE, self.since)
 
 
-def solve(
-    method: Method, stop: StoppingRule, advance: Advance = ignore, dual: bool = False
-) -> Solution:
+def solve(method: Method, stop: StoppingRule, advance: Advance = ignore) -> Solution:
     """Go on until the gap is proven to be within ``tol``, or the point is local, or a limit."""
     began, watch, trigger, shown = time.perf_counter(), _Watch(), 0.7 * stop.tol, 0
     for iterations in itertools.count():
         gap = method.inspect(stop.tol)
-        stalled = watch.stalled(gap, method.objective, iterations)
+        stalled = watch.stalled(method, gap, iterations)
         if stalled and method.sharpen():
             watch = _Watch()
             continue
@@ -74,13 +74,14 @@ def solve(
             trigger, method.depth = min(trigger, gap) / 2, min(method.depth + 2, 12)
             trigger = max(trigger, stop.tol / 50)
         method.advance(stop)
+        method = method.successor()
         done = int(STEPS * math.log(min(max(watch.gap, 1e-16), 1)) / math.log(trigger + 1e-16))
         advance(max(min(done, STEPS) - shown, 0))
         shown = max(shown, min(done, STEPS))
     advance(STEPS - shown)
     if local and certificate.status is not Status.OPTIMAL:
         certificate = replace(certificate, status=Status.LOCAL, stationarity=method.stationarity)
-    multipliers = ray.best(norm) * ray.multipliers.values if dual else None
+    multipliers = ray.best(norm) * ray.multipliers.values if method.has_dual else None
     return Solution(candidate.answer, certificate, multipliers)
 
 
