@@ -1,5 +1,6 @@
 """``read_table`` against ``pandas.read_csv``, on generated files of 1 GB and on a wide table."""
 
+import gzip
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -46,7 +47,7 @@ def write(path, block, size=SIZE):
             first += ROWS
 
 
-def best_of(call, repeats=3):
+def best_of(call, repeats=2):
     return min(least_time(call, 0)[0] for _ in range(repeats))
 
 
@@ -65,6 +66,20 @@ def large(title, block, **options):
         return [Ratio(title, best_of(ours), "pandas", best_of(theirs), GOAL, remarks)]
 
 
+def in_memory():
+    """Files that cannot be parsed where they lie. pandas gets the one without the footnote."""
+    with tempfile.TemporaryDirectory() as folder:
+        clean, noted, packed = (Path(folder, name) for name in ("a.csv", "b.csv", "c.csv.gz"))
+        write(clean, mixed, SIZE // 4)
+        noted.write_bytes(clean.read_bytes() + b"\nSource: a survey\n")
+        packed.write_bytes(gzip.compress(clean.read_bytes(), 1))
+        races = {"250 MB above a footnote": (noted, clean), "250 MB in gzip": (packed, packed)}
+        return [
+            Ratio(title, best_of(partial(read_table, a)), "pandas", best_of(partial(pd.read_csv, b)), GOAL)
+            for title, (a, b) in races.items()
+        ]
+
+
 def wide():
     (path := DATA / "regression" / "riboflavin.csv.gz").stat()
     seconds, frame = least_time(partial(read_table, path), 1)
@@ -78,6 +93,7 @@ def wide():
 RACES = {
     "numbers": partial(large, "1 GB, 50 columns of numbers", numbers),
     "mixed": partial(large, "1 GB with ids, categories and gaps", mixed),
-    "timestamps": partial(large, "the same with timestamps", timed, parse_dates=["when"]),
+    "timestamps": partial(large, "1 GB with timestamps too", timed, parse_dates=["when"]),
+    "in-memory": in_memory,
     "wide": wide,
 }

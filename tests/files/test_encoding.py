@@ -73,6 +73,7 @@ def test_new_rows_that_do_not_fit_are_refused(frame, change, message):
         ([*NOISE, *["unknown"] * 60], "unknown"),
         ([*NOISE, "5%"], "5%"),
         ([*NOISE, "5,25"], "5,25"),
+        ([*NOISE, *(f"{i}.5-" for i in range(60))], "0.5-"),
         ([1, 2, "3x", 2], "3x"),
         (["2024-01-01", "2024-01-02", "2024-02-30"], "2024-02-30"),
     ],

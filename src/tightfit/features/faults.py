@@ -1,5 +1,6 @@
 """Refuse cells that would spoil a fit without anybody noticing."""
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -50,10 +51,10 @@ def refuse_stray_words(column: pd.Series) -> None:
     numeric = np.array([cells.is_number(word) for word in words])
     counts = np.bincount(codes[codes >= 0])
     numbers, others, strays = numeric.sum(), (~numeric).sum(), counts[~numeric].sum()
-    # Many different words among numbers make a code, such as that of a ticket.
-    if strays <= max(0.1 * counts.sum(), numbers >= 2) or (
-        numbers > max(5, others) and others < 20
-    ):
+    # Many different words among whole numbers make a code, such as that of a ticket.
+    fractions = sum(not word.isdecimal() for word in itertools.compress(words, numeric))
+    is_measured = fractions > max(5, others / 4) or (numbers > max(5, others) and others < 20)
+    if is_measured or strays <= max(0.1 * counts.sum(), numbers >= 2):
         odd = int(np.argmin(numeric)) if others else cells.odd_number(words)
         if odd is not None:
             advice = "Correct the cell, give it to --na if it means missing, or drop the column"
