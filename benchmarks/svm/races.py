@@ -17,6 +17,8 @@ from pathlib import Path
 
 import numpy as np
 from scipy import sparse
+from sklearn import svm
+from sklearn.model_selection import ParameterGrid, StratifiedKFold
 
 import tightfit
 from benchmarks.harness import ENVIRONMENTS, Figure, Ratio, duration, least_time, peak_megabytes
@@ -137,22 +139,32 @@ def linear(title, load, names):
 
 
 def grid(rows):
-    """GridSearchCV uses every core, at LIBSVM's default tolerance."""
+    """GridSearchCV uses every core. Its tolerance is found on the first fold."""
     X, y = inputs.simulate(rows, 20, 3, curved=True)
     values = {"C": [0.1, 1, 10, 100, 1000], "gamma": [0.001, 0.003, 0.01, 0.03, 0.1]}
     model = tightfit.SVCCV(values["C"], values["gamma"], cv=5)
-    seconds = timed(model, X, y)
+    seconds, tol = timed(model, X, y), 1e-3
+    train = next(StratifiedKFold(5).split(X, y))[0]
+    fold = X[train], y[train]
+    for setting in list(ParameterGrid(values))[::-1]:
+        optimum = tightfit.SVC(tol=1e-6, **setting).fit(*fold).certificate_.objective
+        while tol > 1e-7:
+            if objective(svm.SVC(tol=tol, **setting).fit(*fold), *fold) <= optimum * (1 + ACCURACY):
+                break
+            tol /= STEP
     with peer("GridSearchCV", X, y, values) as ask:
-        answer = ask(1e-3)
+        loose, answer = ask(1e-3)["seconds"], ask(tol)
     apart = np.abs(answer["scores"] - model.cv_results_["mean_test_score"]).max()
-    title, remark = f"SVCCV, 5 x 5 x 5, {rows:,} x 20", f"scores differ by at most {apart:.4f}"
+    remark = (
+        f"at tol {tol:.0e}; {duration(loose)} ({loose / seconds:.1f}x) at its default of 1e-03; "
+        f"the scores differ by at most {apart:.4f}"
+    )
+    title = f"SVCCV, 5 x 5 x 5, {rows:,} x 20"
     return [Ratio(title, seconds, "GridSearchCV", answer["seconds"], 30, remark)]
 
 
 def shapes():
     """Other sizes, against scikit-learn at its default tolerance."""
-    from sklearn import svm
-
     results = []
     for rows, columns in (100, 10), (2000, 20), (300, 30_000):
         X, y = inputs.simulate(rows, columns, 4, curved=False)
@@ -206,6 +218,7 @@ RACES = {
     "w8a": lambda: linear("w8a", public("w8a"), ["ReHLine", "LIBLINEAR"]),
     "reuters": lambda: linear("Reuters", inputs.reuters, ["LIBLINEAR", "ReHLine"]),
     "grid": lambda: grid(3000),
+    "small-grid": lambda: grid(1000),
     "shapes": shapes,
     "resources": resources,
 }

@@ -5,6 +5,7 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -18,6 +19,7 @@ from sklearn.utils import estimator_checks
 
 from svm.machine_oracles import check_kernel, check_linear, classes, kernel_matrix, kernel_objective
 from tightfit import SVC, SVCCV, InputError, LinearSVC, MultipleKernelSVC
+from tightfit.files.models.archive import load, save
 from tightfit.svm.audit import certify
 
 TIGHT = {"tol": 1e-9}
@@ -212,3 +214,14 @@ def test_awkward_problems_are_certified(seed):
     K = kernel_matrix(model.kernel, X, X, model.kernel_.gamma)
     check_kernel(model, K, y, C * weights, rounding=1e-5)
     assert linear.certificate_.status == model.certificate_.status == "optimal"
+
+
+@every_machine
+def test_a_saved_machine_predicts_the_same_from_a_polars_frame(machine, tmp_path):
+    X, y = classes(45, 3, count=3)
+    frame, labels = pl.DataFrame(X), pl.Series(np.array(["a", "b", "c"])[y])
+    model = clone(machine).set_params(probability=True).fit(frame, labels)
+    save(model, tmp_path / "model")
+    loaded = load(tmp_path / "model")
+    np.testing.assert_array_equal(loaded.predict_proba(frame), model.predict_proba(frame))
+    assert certify(loaded, frame, labels, None, None, 1e-6).status == "optimal"

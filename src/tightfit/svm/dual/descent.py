@@ -12,7 +12,7 @@ from tightfit.svm.dual.block import Part, solve_block
 from tightfit.svm.dual.problem import Problem
 
 _FINEST = 1e-13
-_FRESH, _KEPT = 256, 192  # A block takes this many violators, and up to this many free rows.
+_FEWEST, _MOST = 256, 640  # A block takes so many violators, and up to as many free rows.
 _MOST_HELD = 2000  # Rows that are mostly free become one block, of at most 32 MB.
 
 
@@ -37,12 +37,13 @@ class Descent:
                 self.run(rows[chosen], inner := part.take(chosen))
                 self._merge(rows, part, chosen, inner)
                 return
-            if K is not None or size <= max(2 * _FRESH, min(2.5 * n_free, _MOST_HELD)):
+            if K is not None or size <= max(2 * _FEWEST, min(2.5 * n_free, _MOST_HELD)):
                 K = self.gram.block(rows, rows) if K is None else K
                 share = min(max(wanted / gap, 0.01), 0.5) if self.aim else 0.0
                 self._improve(K, part, share * violation)
             else:
-                chosen = choosing.working_set(*part, entered, turn, _FRESH, _KEPT)
+                count = min(max(n_free // 3, _FEWEST), _MOST)
+                chosen = choosing.working_set(*part, entered, turn, count, count * 3 // 4)
                 few, inner = rows[chosen], part.take(chosen)
                 self._improve(self.gram.block(few, few), inner, violation / 4)
                 self._merge(rows, part, chosen, inner)

@@ -1,7 +1,7 @@
 """From a user's choice of kernel to its matrices."""
 
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,26 +14,9 @@ from tightfit.core.arrays import EPSILON, FloatArray, IndexArray
 from tightfit.core.errors import InputError
 from tightfit.core.lapack import factor_in_place
 from tightfit.svm import points
-from tightfit.svm.gram import formulas
+from tightfit.svm.gram.formulas import KINDS, Kind
 from tightfit.svm.gram.matrices import Called, Computed, Gram, Linear, Stored, products
 
-
-@dataclass(frozen=True)
-class _Kind:
-    formula: Callable[["Kernel"], Any]
-    metric: str | None = None
-    """SciPy's name for the distance, if the kernel is ``exp(-gamma * distance)``."""
-    definite: Callable[["Kernel"], bool] = lambda kernel: True
-
-
-_KINDS = {
-    "rbf": _Kind(lambda k: formulas.Gaussian(k.gamma), "sqeuclidean"),
-    "laplacian": _Kind(lambda k: formulas.Laplacian(k.gamma), "cityblock"),
-    "poly": _Kind(
-        lambda k: formulas.Polynomial(k.gamma, k.coef0, k.degree), definite=lambda k: k.coef0 >= 0
-    ),
-    "sigmoid": _Kind(lambda k: formulas.Sigmoid(k.gamma, k.coef0), definite=lambda k: False),
-}
 _ALIASES = {"gaussian": "rbf", "polynomial": "poly"}
 _COSTLY = 250  # Values that take this many multiplications are worth keeping for a single fit.
 
@@ -50,7 +33,7 @@ class Kernel:
     @property
     def has_width(self) -> bool:
         """Whether ``gamma`` matters."""
-        return isinstance(self.name, str) and self.name in _KINDS
+        return isinstance(self.name, str) and self.name in KINDS
 
     def within(self, X: Any, megabytes: float, reused: bool = False) -> Gram:
         """Return the matrix of the training rows, which is kept if that fits and pays."""
@@ -106,8 +89,8 @@ class Kernel:
         training = Z is X
         if callable(self.name):
             return Called(self.name, X, Z)
-        kind = _KINDS.get(self.name)
-        moves = kind is None or kind.metric is not None
+        kind = KINDS.get(self.name)
+        moves = kind is None or kind.radial is not None
         centre = points.far_centre(Z) if moves else np.zeros(Z.shape[1])
         Z = points.shifted(Z.astype(np.float64, copy=False), centre)
         if kind is None:
@@ -115,12 +98,13 @@ class Kernel:
         X = Z if training else points.shifted(X.astype(np.float64, copy=False), centre)
         if sparse.issparse(X) and sparse.issparse(Z) and X.shape[1] > X.nnz + Z.nnz:
             X, Z = _used_columns(X, Z)
-        computed = Computed(kind.formula(self), X, Z)
+        formula = kind.formula(*(getattr(self, name) for name in kind.formula._fields))
+        computed = Computed(formula, X, Z)
         gram: Gram = computed
-        if kind.metric and self.gamma * computed.largest_overlap > 1e6:
+        if kind.radial and self.gamma * computed.largest_overlap > 1e6:
             # Distances from overlaps would be too coarse for so narrow a kernel.
-            gram = Called(functools.partial(_by_differences, kind.metric, self.gamma), X, Z)
-        gram.definite = kind.definite(self)
+            gram = Called(functools.partial(_by_differences, kind, formula), X, Z)
+        gram.definite = kind.definite(formula)
         return gram
 
 
@@ -129,7 +113,7 @@ def check_kernel(
 ) -> Kernel:
     """Check the parameters of a kernel, and settle its width from the weighted rows X."""
     if not callable(name):
-        name = checks.check_choice("kernel", name, ["linear", *_KINDS, "precomputed", *_ALIASES])
+        name = checks.check_choice("kernel", name, ["linear", *KINDS, "precomputed", *_ALIASES])
         name = _ALIASES.get(name, name)
     degree = checks.check_integer("degree", degree, 0)
     coef0 = checks.check_number("coef0", coef0, -1e100, 1e100)
@@ -138,7 +122,7 @@ def check_kernel(
     elif checks.check_choice("gamma", gamma, ["scale", "auto"]) == "auto":
         gamma = 1 / X.shape[1]
     elif Kernel(name).has_width:
-        spread = _spread(X, weights, 1 if name == "laplacian" else 2)
+        spread = _spread(X, weights, KINDS[name].norm)
         gamma = 1 / spread if spread > 1e-300 else 1.0
     else:
         gamma = 1.0
@@ -171,12 +155,14 @@ def _used_columns(X: Any, Z: Any) -> tuple[Any, Any]:
     return narrow, narrow if Z is X else narrowed(Z)
 
 
-def _by_differences(metric: str, gamma: float, X: Any, Z: Any) -> FloatArray:
+def _by_differences(kind: Kind, formula: Any, X: Any, Z: Any) -> FloatArray:
+    assert kind.radial is not None
+    metric = "sqeuclidean" if kind.norm == 2 else "cityblock"
     if sparse.issparse(X) and sparse.issparse(Z):
         X, Z = _used_columns(X, Z)
     slabs = (slice(first, first + 1024) for first in range(0, X.shape[1], 1024))
     distances = sum(cdist(points.dense(X[:, s]), points.dense(Z[:, s]), metric) for s in slabs)
-    return np.exp(-np.minimum(gamma * distances, 300))
+    return kind.radial(formula, distances)
 
 
 def _is_semidefinite(K: FloatArray, single: bool) -> bool:

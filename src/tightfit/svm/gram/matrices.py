@@ -13,11 +13,11 @@ from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.errors import InputError
 from tightfit.svm import points
 from tightfit.svm.gram import tiles
-from tightfit.svm.gram.formulas import Laplacian, Polynomial
+from tightfit.svm.gram.formulas import Polynomial, is_of_products
 from tightfit.svm.linear.problem import Design
 
 _TILE = 512
-_WORTH_SHARING = 6e6  # Fewer multiplications take no longer than waking a thread.
+_WORTH_SHARING = 1.5e7  # Fewer multiplications take no longer than waking a thread.
 _NO_WEIGHTS = np.empty(0)
 _PRODUCT = Polynomial(1.0, 0.0, 1)
 _WIDE = 100  # Beyond this many dense columns a panel outgrows the first cache, and BLAS is faster.
@@ -106,7 +106,7 @@ class Computed(Gram):
         self.cost = 25 + len(self._x.values) / X.shape[0]
         self.largest_overlap = float(self._own_z.max())
         both_dense = self._x.dense and self._z.dense
-        self.needs_only_products = not isinstance(formula, Laplacian)
+        self.needs_only_products = is_of_products(formula)
         self._by_blas = both_dense and X.shape[1] > _WIDE and self.needs_only_products
 
     def _prepare(self, X: Any) -> tuple[points.Points, FloatArray, FloatArray]:
