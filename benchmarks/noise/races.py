@@ -6,16 +6,17 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from benchmarks.exchange import write_problem
 from scipy import optimize
 from sklearn import linear_model
 
 import tightfit
 from benchmarks import problems
-from benchmarks.exchange import write_problem
 from benchmarks.harness import ENVIRONMENTS, Figure, Ratio, duration, least_time, peak_megabytes
 
 ACCURACY = 1e-6
-SECONDS = 1.5
+SECONDS = 1.0
+LIMIT = 15.0
 NOISES = {
     "laplace": lambda rng, n: rng.laplace(size=n),
     "uniform": lambda rng, n: rng.uniform(-1, 1, n),
@@ -40,7 +41,7 @@ def ratio(title, seconds, bound, peers, goal):
     accurate = {name: t for name, (t, value) in peers.items() if value <= bound * (1 + ACCURACY)}
     rival = min(accurate, key=accurate.get)
     others = [
-        f"{name} {duration(t)}{'' if name in accurate else ', not accurate'}"
+        f"{name} {duration(t)}{'' if name in accurate else ', cut off or not accurate'}"
         for name, (t, _) in peers.items()
         if name != rival
     ]
@@ -87,16 +88,21 @@ def uniform(rows, columns):
     A = np.column_stack([X, np.ones(rows)])
     G = np.column_stack([np.vstack([A, -A]), np.ones(2 * rows)])
     h, c = np.append(y, -y), np.eye(columns + 2)[-1]
-    forms = {
-        "HiGHS": lambda: optimize.linprog(c, -G, -h, bounds=(None, None), options=plain).x,
-        "HiGHS on the dual": lambda: (
-            -optimize.linprog(-h, A_eq=G.T, b_eq=c, options=plain).eqlin.marginals
-        ),
-    }
-    plain, peers = {"presolve": False}, {}  # Presolve finds nothing here, and takes time.
-    for name, solve in forms.items():
-        t, x = least_time(solve, SECONDS)
-        peers[name] = t, np.abs(y - A @ x[:-1]).max()
+    options = {"presolve": False, "time_limit": LIMIT}  # Presolve finds nothing, and takes time.
+    primal = {"c": c, "A_ub": -G, "b_ub": -h, "bounds": (None, None)}
+    dual = {"c": -h, "A_eq": G.T, "b_eq": c}
+    peers = {}
+    for name, form, method in [
+        ("HiGHS simplex", primal, "highs-ds"),
+        ("HiGHS simplex on the dual", dual, "highs-ds"),
+        ("HiGHS interior point on the dual", dual, "highs-ipm"),
+    ]:
+        call = functools.partial(optimize.linprog, **form, method=method, options=options)
+        t, found = least_time(call, SECONDS)
+        peers[name] = t, np.inf
+        if found.success:
+            x = found.x if form is primal else -found.eqlin.marginals
+            peers[name] = t, np.abs(y - A @ x[:-1]).max()
     return ratio(f"uniform noise, {rows:,} x {columns}", seconds, bound, peers, 10)
 
 

@@ -11,7 +11,8 @@ from benchmarks import problems
 from benchmarks.harness import Figure, Ratio, duration, least_time, peak_megabytes
 
 ACCURACY = 1e-4
-SECONDS = 1.0
+SECONDS = 0.7
+LIMIT = 3.0  # SCS is cut off here.
 C = 0.01
 
 
@@ -39,25 +40,30 @@ def with_cvxpy(X, y, goal, solver):
     loose = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), ACCURACY / 10)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        problem.solve(solver, **(loose if solver == cp.CLARABEL else {}))
+        problem.solve(solver, **(loose if solver == cp.CLARABEL else {"time_limit_secs": LIMIT}))
+    if a.value is None:
+        return np.inf
     if goal == "margin":
         return np.linalg.norm(a.value) / (1 - short.value.max())
     return problem.objective.value
 
 
-def race(rows, columns, goal, target, solvers=(cp.CLARABEL,)):
+def race(rows, columns, goal, target, solvers=(cp.CLARABEL, cp.SCS)):
     X, y = simulate(rows, columns, goal)
     model = tightfit.Separator(goal, C=C).fit(X, y)
     seconds = least_time(lambda: model.fit(X, y), SECONDS)[0]
     assert model.certificate_.status == "optimal"
-    times = {}
+    times, others = {}, []
     for solver in solvers:
         t, objective = least_time(functools.partial(with_cvxpy, X, y, goal, solver), SECONDS)
-        if objective <= model.certificate_.bound * (1 + ACCURACY):
-            times[f"CVXPY with {solver.capitalize()}"] = t
+        if 0 <= objective <= model.certificate_.bound * (1 + ACCURACY):
+            times[f"CVXPY with {solver}"] = t
+        else:
+            others.append(f"{solver} not accurate after {duration(t)}")
     rival = min(times, key=times.get)
-    others = "; ".join(f"{name} {duration(t)}" for name, t in times.items() if name != rival)
-    return [Ratio(f"{goal}, {rows:,} x {columns:,}", seconds, rival, times[rival], target, others)]
+    others += [f"{name} {duration(t)}" for name, t in times.items() if name != rival]
+    title = f"{goal}, {rows:,} x {columns:,}"
+    return [Ratio(title, seconds, rival, times[rival], target, "; ".join(others))]
 
 
 def memory():

@@ -163,6 +163,20 @@ def test_least_slack_on_separable_classes_is_the_widest_margin():
     assert model.coef_ == pytest.approx(Separator().fit(X, y).coef_)
 
 
+@pytest.mark.parametrize("basis", ["linear", "ellipsoid"])
+def test_categories_of_one_class_do_not_send_the_coefficients_away(basis):
+    rng = np.random.default_rng(0)
+    levels = rng.choice(4, 3000, p=[0.5, 0.49, 0.005, 0.005])
+    y = rng.random(3000) < np.array([0.3, 0.6, 0.0, 1.0])[levels]
+    X = np.eye(4)[levels]
+    if basis == "linear":  # Large enough to stay sparse.
+        X = sparse.hstack([X, sparse.csr_array((3000, 200))], "csr")
+    model = Separator("slack", basis).fit(X, y)
+    minorities = y[levels == 0].sum() + (~y[levels == 1]).sum()
+    assert model.certificate_.objective == pytest.approx(2 * minorities)
+    assert np.abs(model.coef_).max() < 1e3
+
+
 def test_cheap_slack_leaves_a_constant():
     X, y = halves(101, 3, 0.2)
     model = Separator("tradeoff", C=1e-4).fit(X, y)

@@ -53,9 +53,10 @@ def solve_checked(
         data = data | {key: split @ (stretch @ (split @ data[key])) for key in "Ab"}
         row_units, units = _units(data, anchored)
         data = _rescaled(data, row_units, units)
-        # Clarabel can overshoot into noise on its way to the tighter tolerance.
-        for accuracy in 1e-11, 1e-8:
+        # Clarabel can overshoot into noise, or break down on dependent columns.
+        for accuracy, ridge in (1e-11, 1e-8), (1e-9, 1e-6), (1e-8, 1e-8):
             options = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), accuracy)
+            options["static_regularization_constant"] = ridge
             options["time_limit"] = max(stop.deadline - time.perf_counter(), 1e-9)
             raw = chain.solve_via_data(problem, data, solver_opts=options)
             checked = _check(data, raw)

@@ -27,7 +27,8 @@ class Conic:
         for _ in range(3):  # The units of one attempt come from the answer of the last.
             answer, objective = self._attempt(program, best.theta)
             best = answer if answer.bound >= best.bound else replace(best, theta=answer.theta)
-            if objective - best.bound <= 1e-8 * objective < np.inf or self.stop.out_of_time():
+            # After a failure the objective is infinite, and another attempt would be the same.
+            if objective - best.bound <= 1e-8 * objective or self.stop.out_of_time():
                 break
         return replace(best, finished=not self.stop.out_of_time())
 

@@ -76,7 +76,7 @@ class Path:
                 return True
             self.solve = normal.solver(self.program.A, self.weights, self.cautious)
             self.step[:] = 0.0
-            _, _, du, dual, primal = self._direction()
+            _, _, du, dual, primal = self._direction(1.0)
             predicted = kernels.gap_after(self.point, du, self.step, dual, primal)
             near = gap <= 1e-3 * self.first_gap and (predicted <= 0.1 * gap or gap <= enough)
             if near and self._finish(du, enough):
@@ -85,9 +85,11 @@ class Path:
                 self.earlier = self.u.copy()
             if not gap > enough:
                 break
-            mu = gap / (2 * k) * min(predicted / gap, 1.0) ** 3
+            share = min(predicted / gap, 1.0) ** 3
+            mu = share * gap / (2 * k)
             kernels.correct(self.point, du, self.step, mu, min(dual, primal) ** 0.5, self.aims)
-            change, fall, du, dual, primal = self._direction()
+            # If A'u fell faster than the gap, theta would run away where the loss is flat.
+            change, fall, du, dual, primal = self._direction(1 - share)
             if not (np.isfinite(change).all() and max(dual, primal) > 1e-9):
                 break
             dual, primal = 0.9995 * dual, 0.9995 * primal
@@ -99,10 +101,13 @@ class Path:
         self._offer(self.u)
         return True
 
-    def _direction(self) -> tuple[FloatArray, FloatArray, FloatArray, float, float]:
-        """Return Newton's step for theta, the fit and u, and the lengths that stay in bounds."""
+    def _direction(self, balance: float) -> tuple[FloatArray, FloatArray, FloatArray, float, float]:
+        """Return Newton's step for theta, the fit and u, and the lengths that stay in bounds.
+
+        The step takes away the share ``balance`` of ``A'u``.
+        """
         A = self.program.A
-        change = self.solve((self.weights * self.aims + self.u) @ A)
+        change = self.solve((self.weights * self.aims + balance * self.u) @ A)
         fall = A @ change
         du = self.weights * (self.aims - fall)
         dual, primal = (1 / max(used, 1.0) for used in kernels.complete(self.point, du, self.step))

@@ -21,6 +21,7 @@ from tightfit.core.piecewise.program import Answer, Program, Solver, typical_siz
 _THINNING = 6  # A sample has this many times fewer rows.
 _DIRECTIONS = 12  # Random directions that measure a row's leverage.
 _WIDEST = 2000
+_SMALL = 4_500_000  # A design with no more cells than this is cheap to write out.
 
 
 @dataclass(frozen=True)
@@ -47,16 +48,21 @@ def rounds(
     """Yield answers with a multiplier for each row and each extra row. The last is optimal."""
     n, p = fit.design.height, fit.design.width
     least = 200 + 10 * p
-    if n < 8 * least or not 0 < p <= _WIDEST:
+    # A sample's error shifts the signs of about this many rows.
+    size = max(int(2.2 * math.sqrt(_THINNING * n * (p + 4))), least)
+    # Merging must save enough to pay for its rounds, and sparse columns tend to need several.
+    saving = 8.0 if sparse.issparse(fit.design.X) else 3.0 if n * p <= _SMALL else 1.7
+    if n < saving * size or not 0 < p <= _WIDEST:
         yield solve(fit.written_out(np.arange(n)).then(fit.extra), start)
         return
     if leverage is None:
         leverage = _leverage(fit.design)
     theta = _rough_answer(fit, start, solve, leverage)
     r = fit.design.residuals(fit.y, theta)
-    # The sample's error shifts the signs of about this many rows.
-    size = max(int(2.2 * math.sqrt(_THINNING * n * (p + 4))), least)
-    suspects = np.empty(0, np.intp)
+    # A sample can be wrong by any amount about the rows of a rare category.
+    suspects = np.flatnonzero(leverage > 2 * leverage.mean())
+    if len(suspects) > size // 2:
+        suspects = suspects[np.argpartition(-leverage[suspects], size // 2)[: size // 2]]
     for attempt in itertools.count():
         band = _band(r, leverage, size, suspects, fit.rounding(theta))
         answer = _solve_merged(fit, band, r, theta, solve)
@@ -68,9 +74,11 @@ def rounds(
         crossed[band] = False
         wrong = np.flatnonzero(crossed)
         wrong = wrong[np.abs(moved[wrong]) > fit.rounding(answer.theta)]
-        if len(wrong) > size:  # The band was too narrow to hold the answer back.
-            worst = np.argpartition(-np.abs(moved[wrong]), least - 1)[:least]
-            suspects, size = np.union1d(suspects, wrong[worst]), 2 * size
+        missed = (fit.upper[wrong] - fit.lower[wrong]) * np.abs(moved[wrong])
+        if len(wrong) > size or (len(wrong) and missed.sum() > 0.01 * answer.bound):
+            # The band did not hold the answer back, so the last point is the better guide.
+            suspects = np.union1d(suspects, wrong[np.argsort(-missed)[:least]])
+            size *= 2
             yield replace(answer, theta=theta)
             continue
         yield answer
