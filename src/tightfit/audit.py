@@ -10,7 +10,7 @@ from tightfit.core import checks
 from tightfit.core.errors import InputError
 
 # Each has ``certify``, and ``MODELS``: exact classes, since a subclass may differ in objective.
-_FAMILIES = ("regression", "regression.subset", "graphical", "completion")
+_FAMILIES = ("regression", "regression.subset", "graphical", "completion", "svm")
 
 
 def certify(

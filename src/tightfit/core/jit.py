@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -30,6 +31,15 @@ def kernel(function: Function) -> Function:
     with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
         dispatcher._cache = _SourceKeyedCache(function)
     return cast(Function, dispatcher)
+
+
+def uncounted(compiled: Function) -> Function:
+    """Leave reference counting out of a kernel and its subroutines, which then cannot allocate.
+
+    Each call and slice would count atomically, which can take most of the time of a short one.
+    """
+    cast(Any, compiled).targetoptions["_nrt"] = False
+    return compiled
 
 
 def subroutine(function: Function) -> Function:
@@ -70,7 +80,11 @@ class _SourceKeyedCache(FunctionCache):
         self._cache_file._source_stamp = (stamp, _source_hash("core"), _source_hash(family))
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        compiled = super().load_overload(sig, target_context)
+        # Numba would first import all that it needs to compile, which a cached kernel does not.
+        rtsys.initialize(target_context)
+        compiled = None
+        with self._guard_against_spurious_io_errors():
+            compiled = self._load_overload(sig, target_context)
         if compiled is None:
             _announce_compilation()
         return compiled

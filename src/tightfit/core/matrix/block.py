@@ -53,8 +53,8 @@ class Block(ABC):
         """X as kernels take it, which ``vectors.py`` can multiply."""
 
     @abstractmethod
-    def narrowed(self, columns: IndexArray, shift: FloatArray) -> Self:
-        """Return a block that holds a compact copy of ``S[:, columns]``, stored by columns."""
+    def narrowed(self, columns: IndexArray, shift: FloatArray, kind: type) -> Self:
+        """Return a block with a compact copy of ``S[:, columns]``, of type ``kind`` if dense."""
 
     @property
     @abstractmethod

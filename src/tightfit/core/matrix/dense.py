@@ -59,8 +59,11 @@ class DenseBlock(Block):
         """Return a view of one row in ``step``."""
         return self._part(self.X[::step], slice(None, None, step))
 
-    def narrowed(self, columns: IndexArray, shift: FloatArray) -> Self:
-        return self._part(self.dense(self.kept, columns, shift), self.kept)
+    def narrowed(self, columns: IndexArray, shift: FloatArray, kind: type) -> Self:
+        out: AnyArray = np.empty((len(self.kept), len(columns)), kind)
+        task = functools.partial(strided.pick, self.storage, self.kept, columns, shift, out)
+        threads.run_ranges(task, len(out), 4 * out.size)
+        return self._part(out, self.kept)
 
     def _part(self, X: AnyArray, rows: slice | IndexArray) -> Self:
         offsets = None if self.offsets is None else self.offsets[rows]

@@ -6,6 +6,7 @@ keeps its mean within reach of its spread, so it loses few digits without a shif
 
 import functools
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -60,7 +61,7 @@ class SparseBlock(Block):
     def storage(self) -> Compressed:
         return self.X
 
-    def narrowed(self, columns: IndexArray, shift: FloatArray) -> Self:
+    def narrowed(self, columns: IndexArray, shift: FloatArray, kind: type) -> Self:
         X = _frozen(*self._select(columns, shift, np.ones(len(shift)), self.weights > 0))
         return type(self)(X, self.targets, self.weights, self.offsets)
 
@@ -86,15 +87,12 @@ class SparseBlock(Block):
     ) -> FloatArray:
         count = len(columns)
         out = np.zeros((count + extra.shape[1],) * 2)
-
-        def fill(first: int) -> None:
-            """Fill the lower triangle's rows for one group of columns."""
-            last = min(first + LANES, count)
-            group = self.times(columns[first:last], shift, np.eye(last - first, LANES))
-            group *= self.weights[:, None]
-            _transpose_times(self.X, columns, shift, group, out[first:last], 0, last)
-
-        threads.run(fill, range(skip, count, LANES)[::-1])
+        chosen = self._select(columns, shift, np.ones(len(shift)), np.sqrt(self.weights))
+        task = functools.partial(_products, chosen, _by_rows(chosen, len(self.weights)), out)
+        work = len(chosen.values) ** 2 / len(self.kept)
+        # A later column meets more of the earlier ones, so the ranges shrink.
+        edges = np.sqrt(np.linspace(skip**2, count**2, 9 + int(work / 1e8))).round().astype(np.intp)
+        threads.run(lambda pair: task(*pair), list(pairwise(edges.tolist())), serial=work < 4e5)
         weighted = extra * self.weights[:, None]
         _transpose_times(self.X, columns, shift, padded(weighted), out[count:], 0, count)
         out[count:, count:] = weighted.T @ extra
@@ -194,6 +192,37 @@ def _select(
             out.values[count] = difference(X.values[entry], shift[j]) * factor[j] * roots[i]
             count += roots[i] != 0
         out.starts[k + 1] = count
+
+
+@kernel
+def _by_rows(X: Compressed, n_rows: int) -> Compressed:
+    """Return the transpose, whose entries are in the order of the columns."""
+    starts = np.empty(n_rows + 2, np.uint64)
+    for i in range(len(starts)):
+        starts[i] = 0
+    for entry in range(len(X.rows)):
+        starts[X.rows[entry] + 2] += 1
+    for i in range(2, len(starts)):
+        starts[i] += starts[i - 1]
+    out = Compressed(starts[:-1], np.empty(len(X.rows), np.uint32), np.empty(len(X.rows)))
+    for j in range(len(X.starts) - 1):
+        for entry in range(X.starts[j], X.starts[j + 1]):
+            place = starts[X.rows[entry] + 1]
+            out.rows[place], out.values[place] = j, X.values[entry]
+            starts[X.rows[entry] + 1] += 1
+    return out
+
+
+@kernel
+def _products(X: Compressed, rows: Compressed, out: FloatArray, start: int, stop: int) -> None:
+    """Add the rows ``start`` to ``stop`` of the lower triangle of ``X'X`` to ``out``."""
+    for j in range(start, stop):
+        for entry in range(X.starts[j], X.starts[j + 1]):
+            value, other = X.values[entry], rows.starts[X.rows[entry]]
+            while rows.rows[other] < j:  # The row holds column j itself, which ends the loop.
+                out[j, rows.rows[other]] += value * rows.values[other]
+                other += np.uint64(1)
+            out[j, j] += value * value
 
 
 @kernel

@@ -60,10 +60,10 @@ class DataMatrix:
         other.rows, other.weight, other.memo = rows, rows.whole.weights.sum(), {}
         return other
 
-    def narrowed(self, columns: IndexArray) -> Self:
+    def narrowed(self, columns: IndexArray, kind: type = np.float64) -> Self:
         """Return the matrix of a compact copy of some columns."""
         p, sums = self.n_columns, self.moments
-        rows = Rows(self.rows.whole.narrowed(columns, self.shift[:p]), len(columns))
+        rows = Rows(self.rows.whole.narrowed(columns, self.shift[:p], kind), len(columns))
         kept = np.concatenate([columns, np.arange(p, len(self.shift))])
         parts = sums.first[kept], sums.second[kept], sums.magnitude[kept]
         shift = self.shift[kept] * (kept >= p)

@@ -50,6 +50,28 @@ def copy_rows(X: Strided, rows: IndexArray, shift: FloatArray, out: FloatArray) 
 
 
 @kernel
+def pick(
+    X: Strided,
+    rows: IndexArray,
+    columns: IndexArray,
+    shift: FloatArray,
+    out: AnyArray,
+    start: int,
+    stop: int,
+) -> None:
+    """Set ``out[start:stop]`` to that part of ``S[rows][:, columns]``."""
+    width = len(columns) if X.column_step < X.row_step else 16
+    for left in range(0, len(columns), width):
+        for i in range(start, stop):
+            base = rows[i] * X.row_step
+            for k in range(np.uintp(left), np.uintp(min(left + width, len(columns)))):
+                j = np.uintp(columns[k])
+                out[i, k] = difference(
+                    X.flat[np.uintp(base + columns[k] * X.column_step)], shift[j]
+                )
+
+
+@kernel
 def gather(
     X: Strided,
     rows: IndexArray,

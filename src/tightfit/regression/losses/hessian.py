@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg
 
 from tightfit.core import threads
-from tightfit.core.arrays import FloatArray, IndexArray
+from tightfit.core.arrays import AnyArray, FloatArray, IndexArray
 from tightfit.core.matrix.block import Block
 from tightfit.core.matrix.projection import MOST_ENTRIES, Whitener, whiten_gram, whitener
 from tightfit.core.matrix.standardized import DataMatrix
@@ -43,16 +43,23 @@ def of_block(
         threads.checkpoint()
         values = np.vstack([tile.T, np.ones(len(rows))])[places[:-1]]
         values = values if basis is None else basis.matrix @ values
-        roots = np.sqrt(curvature[:, rows])
         with threads.lend_to_blas(values.size * len(values)):
-            for k, root in enumerate(roots):
-                part = values[span := slice(edges[k], edges[k + 1])]
-                part *= root
-                out[span, span] += part @ part.T
-                part *= root / np.sqrt(weights[rows])
-            if len(roots) > 1:
-                out -= values @ values.T
+            add_rows(out, values, edges, curvature[:, rows], weights[rows])
     return out
+
+
+def add_rows(
+    out: AnyArray, values: AnyArray, edges: list[int], curvature: FloatArray, weights: FloatArray
+) -> None:
+    """Add some rows' Hessians. ``values`` is variables x rows, with outputs between ``edges``."""
+    for k, own in enumerate(curvature):
+        part = values[span := slice(edges[k], edges[k + 1])]
+        part *= np.sqrt(own).astype(out.dtype)
+        out[span, span] += part @ part.T
+        if len(curvature) > 1:
+            part *= np.sqrt(own / weights).astype(out.dtype)
+    if len(curvature) > 1:
+        out -= values @ values.T
 
 
 def weighted_gram(

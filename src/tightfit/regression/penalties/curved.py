@@ -78,7 +78,7 @@ class Curved(_Arrays):
         A violation v hides a gain of ``v^2 / 2`` on one column, and more on correlated ones.
         """
         cost = paid(self, np.array([alpha]), np.arange(len(coef)), coef[None])[0]
-        return np.full(len(coef), 0.02 * math.sqrt(precision * cost))
+        return np.full(len(coef), 0.1 * math.sqrt(precision * cost))
 
 
 @inlined

@@ -22,7 +22,8 @@ def gram_pays(rows: Rows, n_alphas: int) -> bool:
 class Gatherer:
     """Keeps what it has gathered, so that the next working set costs only its new columns."""
 
-    def __init__(self, loss: Gaussian) -> None:
+    def __init__(self, loss: Gaussian, many_rows: int = MANY_ROWS) -> None:
+        self._many_rows = many_rows
         self._data, self._target = loss.data, loss.target
         self._gram = np.empty((0, 0))
         self._panel: Quadratic | None = None
@@ -51,7 +52,7 @@ class Gatherer:
         """Hold the chosen columns in a panel or, for many rows, add them to the Gram matrix."""
         data, known = self._data, len(self._gram)
         if data.rows.is_sparse or data.rows.n_rows < min(
-            data.n_columns, max(2 * len(chosen), MANY_ROWS)
+            data.n_columns, max(len(chosen) * (2 if self._many_rows else 1), self._many_rows)
         ):
             self._renew_panel(chosen)
             return

@@ -69,7 +69,7 @@ def _batch_size(problem: Problem, working: WorkingSet, inner: Inner, by_rows: bo
         per_step = data.n_columns + (data.rows.n_rows if by_rows or not data.has_gram else 0)
         return max(1_000_000 // (per_step * problem.loss.n_outputs), 16)
     # Small batches waste less on a missed column, which matters once solving is the larger cost.
-    return 8 if inner.descending else 12
+    return 8 if inner.descending else 16 if len(problem.loss.intercepts) else 12
 
 
 def _within_reach(

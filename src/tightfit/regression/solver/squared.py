@@ -13,7 +13,7 @@ from tightfit.regression.penalties.elastic_net import Penalty
 from tightfit.regression.problem import Problem
 from tightfit.regression.solver.active_set import ENTRANTS, SIZE, ActiveSet, follow
 from tightfit.regression.solver.descent import descend
-from tightfit.regression.solver.gathering import Gatherer
+from tightfit.regression.solver.gathering import MANY_ROWS, Gatherer
 from tightfit.regression.solver.inner import Walker
 from tightfit.regression.solver.start import Start
 
@@ -34,7 +34,7 @@ class SquaredSolver(Walker):
     def __init__(self, problem: Problem, start: Start, stop: StoppingRule) -> None:
         super().__init__(problem, start, stop)
         assert isinstance(problem.loss, Gaussian)
-        self._gatherer = Gatherer(problem.loss)
+        self._gatherer = Gatherer(problem.loss, MANY_ROWS if problem.penalty.is_convex else 0)
         self._alpha = start.alpha
         self._sweeps = 30.0  # What descent last needed for one alpha.
         self._active = ActiveSet.empty(0)

@@ -64,9 +64,11 @@ class WorkingSet:
     def _spare(self, held: int, urgency: FloatArray) -> int:
         spare, due = _SPARE + 2 * held, int(np.count_nonzero(urgency > 0)) - held
         rows = self._data.rows
-        if rows.is_sparse and not self._dear:  # Rare columns are cheap, and many enter at once.
+        if self._dear or not (rows.is_sparse or self._problem.penalty.is_convex):
+            return min(spare, 20 + int(0.9 * due) + held // 8)
+        if rows.is_sparse:  # Rare columns are cheap, and many enter at once.
             return max(spare, min(2 * (due + held), 10 * spare))
-        if self._dear or rows.n_rows >= MANY_ROWS:  # Columns are dear, and foresight is good.
+        if rows.n_rows >= MANY_ROWS:  # Columns are dear, and foresight is good.
             return min(spare, 20 + int(1.2 * due) + held // 4)
         return spare
 

@@ -9,13 +9,13 @@ comes from an inverse only chooses the column to branch on, unless R is well con
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.cholesky import backward
-from tightfit.core.jit import kernel, subroutine
+from tightfit.core.jit import kernel, subroutine, uncounted
 from tightfit.core.lanes import LANES, load, multiply_add, spread, store
 
 # The rows of ``Stack.facts``: what is known of each free column.
@@ -61,16 +61,7 @@ class Stack(NamedTuple):
     scratch: FloatArray
 
 
-def _uncounted(compiled: Any) -> Any:
-    """Leave reference counting out of a kernel and its subroutines, which then cannot allocate.
-
-    Each call and slice would count atomically, which takes over half the time of a small node.
-    """
-    compiled.targetoptions["_nrt"] = False
-    return compiled
-
-
-@_uncounted
+@uncounted
 @kernel
 def search(s: Stack, wanted: int, invertible: bool) -> int:
     """Add up to ``wanted`` columns to level 0. Return the open nodes when work or levels end."""

@@ -31,6 +31,7 @@ from tightfit.regression.solver.active_set import (
 )
 from tightfit.regression.solver.anderson import History, extrapolate
 from tightfit.regression.solver.newton.restriction import Point, Restriction
+from tightfit.regression.solver.newton.single import ROUNDING
 
 _DAMPING = 4e-9  # It keeps dependent columns admissible. A step along them runs to a breakpoint.
 
@@ -40,7 +41,7 @@ class Factored:
 
     def __init__(self, part: Restriction, penalty: AnyPenalty, price: float) -> None:
         self._part, self._penalty = part, penalty
-        self._price = price
+        self._price, self._has_ridge = price, penalty.l2.any()
         self._history = History.empty(len(part.variables))
         self._wasted, self._free, self._scale, self._ridge = math.inf, 0, 0.0, 0.0
         self._active = ActiveSet.empty(0)
@@ -67,8 +68,8 @@ class Factored:
         if loss.n_outputs > 1:  # Moving all intercepts together needs a curvature of its own.
             intercepts = np.searchsorted(self._part.variables, loss.intercepts)
             gram[np.ix_(intercepts, intercepts)] += 1 / loss.n_outputs
-        self._ridge = alpha / curvature
-        diagonal = np.maximum(gram.diagonal(), 0.0) * (1 + _DAMPING) + self._ridge * penalty.l2
+        self._ridge, damping = alpha / curvature, ROUNDING if self._part.single else _DAMPING
+        diagonal = np.maximum(gram.diagonal(), 0.0) * (1 + damping) + self._ridge * penalty.l2
         np.fill_diagonal(gram, diagonal + 1e-13)
         self._gram = Gram(gram, np.empty(0))
         at = coef if members is None else members
@@ -88,8 +89,8 @@ class Factored:
     def trials(self, here: Point, alpha: float, allowed: FloatArray) -> Iterator[FloatArray]:
         """Yield ever more cautious points, for as long as they are refused."""
         curvature = max(here.curvature, 1e-200)
-        drifted = not self._ridge / 2 <= alpha / curvature <= 2 * self._ridge
-        if self._wasted > self._price or (drifted and self._penalty.l2.any()):
+        drifted = self._has_ridge and not self._ridge / 2 <= alpha / curvature <= 2 * self._ridge
+        if self._wasted > self._price or drifted:
             self.refresh(here.coef, alpha)
             self._free = 1
         if not curvature / 1.5 < self._scale < 1.5 * curvature:

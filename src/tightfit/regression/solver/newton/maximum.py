@@ -12,6 +12,7 @@ from tightfit.core.matrix.projection import MOST_ENTRIES, Whitener
 from tightfit.core.stopping import StoppingRule
 from tightfit.regression.losses import hessian
 from tightfit.regression.losses.likelihood import LONGEST_MOVE, Expansion, Likelihood
+from tightfit.regression.solver.newton.restriction import Restriction
 from tightfit.regression.solver.newton.separation import separation
 from tightfit.regression.solver.record import Solution
 
@@ -79,7 +80,7 @@ def _search_line(
     loss: Likelihood, variables: IndexArray, coef: FloatArray, step: FloatArray, at: Expansion
 ) -> tuple[FloatArray, Expansion, Whitener | None]:
     """Return the first of ever shorter steps that does not raise the loss, with its Hessian."""
-    slack = 1e-13 * at.loss + 1e-16 * loss.null_loss
+    slack = 1e-12 * at.loss + 1e-16 * loss.null_loss
     near = step @ at.correlations < 1e-4 * at.curvature  # Then the whole step is all but sure.
     for halvings in range(60):
         trial = coef + step / 2**halvings
@@ -114,23 +115,24 @@ def _approach(
     # BFGS from the subsample's Hessian. Each pass gains a digit or more, or Newton takes over.
     assert white is not None
     inverse, coef = white.matrix.T @ white.matrix, coef + step
-    at, before = loss.expand(variables, coef), np.inf
-    if not at.loss <= loss.null_loss:
+    whole = Restriction(loss, variables, copy=False)
+    here, before = whole.at(coef), np.inf
+    if not here.loss <= loss.null_loss:
         return origin
     while not stop.out_of_time():
-        step = inverse @ at.correlations
-        decrement = step @ at.correlations
+        step = inverse @ here.correlations
+        decrement = step @ here.correlations
         if not 0 < decrement < before / 10:
             break
         if decrement * min(decrement / before, 0.01) < goal / 4 and before < np.inf:
             return coef + step
-        there = loss.expand(variables, coef + step)
-        change = at.correlations - there.correlations
-        if not (there.loss <= at.loss * (1 + 1e-13) and (bend := change @ step) > 0):
+        there = whole.at(coef + step)
+        change = here.correlations - there.correlations
+        if not (there.loss <= here.loss * (1 + 1e-12) and (bend := change @ step) > 0):
             break
         keep = np.eye(len(step)) - np.outer(step, change) / bend
         inverse = keep @ inverse @ keep.T + np.outer(step, step) / bend
-        coef, at, before = coef + step, there, decrement
+        coef, here, before = coef + step, there, decrement
     return coef
 
 

@@ -19,7 +19,9 @@ from tightfit.regression.solver.newton.truncated import Truncated
 from tightfit.regression.solver.start import Start
 
 _LARGEST_FACTOR = 6000
+_MOST_SINGLE_STEPS = 60
 _PATIENCE = 12  # Steps without progress that rounding must explain.
+_NEAR = 0.93
 _MOST_STEPS = 2000
 
 
@@ -40,15 +42,18 @@ class NewtonSolver(Walker):
     def __init__(self, problem: Problem, start: Start, stop: StoppingRule, alone: bool) -> None:
         super().__init__(problem, start, stop)
         self._precision /= 2
-        self._alone = alone
-        self._passes = 60.0  # What conjugate gradients last needed for one alpha.
+        self._alone, self._failed = alone, False
+        self._exact = stop.tol < 1e-7
+        # What conjugate gradients last needed for one alpha.
+        self._passes = 250.0 if problem.penalty.l1.any() else 60.0
         self._stepper: Factored | Truncated | None = None
         self._point: Point | None = None
 
     def try_harder(self, afresh: bool) -> None:
         self._precision /= 10
-        if afresh:
-            self._stepper = None
+        if afresh or (self._part.single and self._failed):
+            self._exact, self.variables = True, np.arange(0)
+        self._failed = True
 
     def _pace(self, earlier: float, later: float) -> float:
         return math.log(earlier / later)
@@ -57,8 +62,9 @@ class NewtonSolver(Walker):
         assert isinstance(self.problem.loss, Likelihood)
         if not np.array_equal(chosen, self.variables):
             self._stepper = self._point = None
-            self.variables, self._part = chosen, Restriction(self.problem.loss, chosen)
-        return self._part.n_values
+            vars(self).pop("_part", None)  # The old copy goes before the new one is made.
+            self.variables, self._part = chosen, Restriction(self.problem.loss, chosen, self._exact)
+        return self._part.n_values + 8 * self.problem.data.rows.n_rows
 
     def _prepare(self, alphas: FloatArray) -> None:
         if self._stepper is not None:
@@ -78,7 +84,10 @@ class NewtonSolver(Walker):
         return twin
 
     def _advance(self, coef: FloatArray, alphas: FloatArray, out: FloatArray) -> int:
-        alpha, guess = alphas[0], self._predict(coef, alphas[0])
+        # From a near alpha, a Newton step predicts as well as the line through the last two.
+        near = self._solved and self._solved[-1].alpha * _NEAR < alphas[0] < self._solved[-1].alpha
+        near = near and isinstance(self._stepper, Factored) and alphas[0] not in self._attempts
+        alpha, guess = alphas[0], coef if near else self._predict(coef, alphas[0])
         allowed = self._allowed(alpha, guess)
         here = self._judge(self._point or self._part.at(coef.copy()), alpha, allowed)
         if guess is not coef:
@@ -94,7 +103,12 @@ class NewtonSolver(Walker):
             fell = there.objective < here.objective - self._slack(here)
             idle = 0 if fell or there.violation < 0.9 * least else idle + 1 + 3 * (there is here)
             here, least = there, min(least, there.violation)
-            if count in (1, 4, 10) and guess is coef:  # The allowance grows with the penalty paid.
+            if (
+                count > _MOST_SINGLE_STEPS and self._part.single
+            ):  # The certificate will ask for more.
+                self._failed = True
+                break
+            if count in (1, 4, 10) and not near:  # The allowance grows with the penalty paid.
                 allowed = self._allowed(alpha, here.point.coef)
                 here = self._judge(here.point, alpha, allowed)
         if isinstance(self._stepper, Truncated):
@@ -111,7 +125,7 @@ class NewtonSolver(Walker):
             self._stepper = Factored(self._part, self.penalty, self._price)
         for trial in self._stepper.trials(here.point, alpha, allowed):
             there = self._judge(self._part.at(trial), alpha, allowed)
-            if there.objective <= here.objective + self._slack(here):
+            if there.objective <= here.objective + self._slack(here) or there.violation <= 1:
                 return there
             if self.stop.out_of_time():
                 break
@@ -123,7 +137,8 @@ class NewtonSolver(Walker):
 
     def _slack(self, here: _Judged) -> float:
         """Return the change of the objective that rounding may hide."""
-        return 1e-14 * here.objective + 1e-16 * self.problem.loss.null_loss
+        share = 1e-14 + min(self.problem.data.rows.n_rows, 1e5) * EPSILON / 8
+        return share * here.objective + 1e-16 * self.problem.loss.null_loss
 
     def _allowed(self, alpha: float, coef: FloatArray) -> FloatArray:
         precision = self.precision
@@ -143,12 +158,12 @@ def _costs(part: Restriction, n_alphas: int) -> tuple[float, float]:
     The constants are nanoseconds on a recent core. Only their ratios matter.
     """
     rows, m = part.loss.data.rows, len(part.variables)
-    one_pass = 25e3 + part.n_values * (1.5 if rows.is_sparse else 0.25)
+    one_pass = 25e3 + part.n_values * (1.5 if rows.is_sparse else 0.15 if part.single else 0.25)
     one_pass += 3 * rows.n_rows * part.loss.n_outputs
     if rows.is_sparse and part.loss.n_outputs == 1:
-        factor = m * (part.n_values / 12 + 4 * rows.n_rows)
+        factor = part.n_values * (10 + part.n_values / rows.n_rows)
     else:
-        factor = rows.n_rows * m * (m / 50 + 2)
+        factor = rows.n_rows * m * (m / (100 if part.single else 50) + 2)
     factor += 2e5 + m * m * (m / 150 + 8)
     step = one_pass + 0.3 * m * m
     worth = (factor * max(1 / min(n_alphas, 12), 3 * (n_alphas == 1)) + 8 * step) / (one_pass + 5e4)

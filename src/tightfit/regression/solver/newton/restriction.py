@@ -1,19 +1,20 @@
 """A likelihood on a working set, laid out so that its many passes are cheap."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from tightfit.core.arrays import FloatArray, IndexArray
-from tightfit.core.jit import kernel
-from tightfit.core.matrix.block import Block, Scaling
-from tightfit.core.matrix.vectors import accumulate, correlate
-from tightfit.regression.losses.family import Family, bends, derivatives
+from tightfit.core.matrix.block import Block
+from tightfit.core.matrix.dense import DenseBlock
 from tightfit.regression.losses.likelihood import Likelihood
+from tightfit.regression.solver.newton import passes
+from tightfit.regression.solver.newton.single import fits_single, single_hessian
 
 _FREE_COPY = 4_000_000  # Values that may be copied whatever the size of X.
-_NO_OFFSETS = np.zeros((0, 0))
+_TILE = 24_000  # Values that stay in the second level of cache.
+_WORTH_SINGLE = 100_000
 
 
 class Point(NamedTuple):
@@ -26,46 +27,67 @@ class Point(NamedTuple):
 
 
 class Restriction:
-    """The loss in some sorted variables, which include every intercept."""
+    """The loss in some sorted variables, which include every intercept.
 
-    def __init__(self, loss: Likelihood, variables: IndexArray) -> None:
+    Unless ``exact``, a large dense copy is in float32. That moves the answer by much less than the
+    default ``tol``, and halves the time of each pass and each Hessian.
+    """
+
+    def __init__(
+        self, loss: Likelihood, variables: IndexArray, exact: bool = True, copy: bool = True
+    ) -> None:
         rows, outputs = loss.data.rows, loss.n_outputs
         columns, places = loss.distinct(variables)
+        size = rows.n_rows * len(columns)
         if rows.is_sparse:
-            copies = len(columns) < rows.n_columns
+            copy &= len(columns) < rows.n_columns
         else:
-            copies = rows.n_rows * len(columns) <= max(rows.whole.n_values // 3, _FREE_COPY)
-        if copies and len(columns):
-            loss, variables = Likelihood(loss.data.narrowed(columns), loss.family), places
+            copy &= size <= max(rows.whole.n_values // 3, _FREE_COPY)
+        self.single = copy and not (exact or rows.is_sparse) and size > _WORTH_SINGLE
+        self.single = self.single and fits_single(loss.data, columns)
+        if copy and len(columns):
+            data = loss.data.narrowed(columns, np.float32 if self.single else np.float64)
+            loss, variables = Likelihood(data, loss.family), places
         self.loss, self.variables = loss, variables
         self._columns = loss.columns[variables]
         self._edges = np.append(0, np.searchsorted(variables, loss.intercepts) + 1)
-        stored = loss.data.rows.whole.n_values
-        self.n_values = stored * len(variables) // (loss.data.n_columns + 1)
+        stored, width = loss.data.rows.whole.n_values, loss.data.n_columns
+        self.n_values = stored * len(variables) // (width + 1)
         """The products in one pass."""
         # Outputs that use the same columns gain more from sharing a read than from one call.
         shared = outputs > 2 and 2 * len(variables) > outputs * len(columns) and stored > 100_000
-        self._fused = (copies or rows.is_sparse) and not shared
+        self._by_columns, self._by_rows = rows.is_sparse and not shared, 8 * len(columns) >= width
+        self._height = max(_TILE // width // 32, 1) * 32
 
     def at(self, coef: FloatArray) -> Point:
         """Make one pass."""
-        if not self._fused:
-            found = self.loss.expand(self.variables, coef)
-            return Point(coef, found.loss, found.correlations, found.curvature)
-        loss = self.loss
-
-        def of_block(block: Block) -> FloatArray:
-            offsets = _NO_OFFSETS if block.offsets is None else block.offsets
-            layout = loss.data.scaling, self._columns, self._edges
-            return _expand(block.storage, loss.responses(block), offsets, *layout, coef)
-
-        sums = loss.data.rows.sum(of_block)
+        sums = self.loss.data.rows.sum(lambda block: self._of_block(block, coef))
         return Point(coef, sums[-2], sums[:-2], sums[-1])
+
+    def _of_block(self, block: Block, coef: FloatArray) -> FloatArray:
+        loss, X = self.loss, block.storage
+        rows = loss.responses(block)
+        shared = X, rows, passes.NO_OFFSETS if block.offsets is None else block.offsets
+        if self._by_columns:
+            return passes.by_columns(*shared, loss.data.scaling, self._columns, self._edges, coef)
+        if self._by_rows and isinstance(block, DenseBlock) and X.column_step == 1:
+            scratch = np.empty((loss.n_outputs + 2, min(self._height, len(block.weights))))
+            tile = loss.family(scratch[2:], scratch[0], scratch[1])
+            return passes.by_rows(*shared, loss.data.scaling, self.variables, tile, coef)
+        values = loss.row_values(block, self.variables, coef[None])
+        pulls = loss.pulls(block, self.variables, values.residuals[0])
+        return np.concatenate([pulls, values.losses, values.bends])
 
     def hessian(self, coef: FloatArray) -> tuple[FloatArray, float]:
         """Return the Hessian and the rows' mean curvature."""
-        found = self.loss.expand(self.variables, coef, self.variables)
-        return found.hessian, found.curvature
+        loss = self.loss
+        if not self.single:
+            found = loss.expand(self.variables, coef, self.variables)
+            return found.hessian, found.curvature
+        block = loss.data.rows.whole
+        values = loss.row_values(block, self.variables, coef[None])
+        rows = values.curvatures[0], loss.responses(block).weights, values.bends[0]
+        return single_hessian(loss.data, self.variables, *rows), values.bends[0]
 
     def operator(self, coef: FloatArray) -> tuple[Callable[[FloatArray], FloatArray], FloatArray]:
         """Return a function that multiplies by the Hessian, and the Hessian's diagonal."""
@@ -92,42 +114,3 @@ class Restriction:
 
         squares = np.maximum(data.rows.sum(diagonal), 0.0)
         return lambda vector: data.rows.sum(lambda block: product(block, vector)), squares
-
-
-@kernel
-def _expand(
-    X: Any,
-    rows: Family,
-    offsets: FloatArray,
-    scaling: Scaling,
-    columns: IndexArray,
-    edges: IndexArray,
-    coef: FloatArray,
-) -> FloatArray:
-    """Return a block's correlations, loss and curvature. Each output ends on its intercept."""
-    (outputs, n), (shift, remainder, factor) = rows.y.shape, scaling
-    out, values = np.empty(len(coef) + 2), np.empty((3, outputs, n))
-    predictor, residual, curvature = values[0], values[1], values[2]
-    for k in range(outputs):
-        first, last = edges[k], edges[k + 1] - 1
-        level = coef[last]
-        for v in range(first, last):
-            out[v] = coef[v] * factor[columns[v]]
-            level -= out[v] * remainder[columns[v]]
-        for i in range(n):
-            predictor[k, i] = level
-        for i in range(len(offsets)):
-            predictor[k, i] += offsets[i, k]
-        accumulate(X, columns[first:last], shift, out[first:last], predictor[k])
-    out[-2] = max(derivatives(rows, predictor, residual, curvature), 0.0)
-    out[-1] = bends(rows, curvature)[0]
-    for k in range(outputs):
-        first, last = edges[k], edges[k + 1] - 1
-        total = 0.0
-        for i in range(n):
-            total += residual[k, i]
-        correlate(X, columns[first:last], shift, residual[k], out[first:last])
-        for v in range(first, last):
-            out[v] = (out[v] - total * remainder[columns[v]]) * factor[columns[v]]
-        out[last] = total
-    return out

@@ -1,0 +1,108 @@
+"""Kernels that return a block's correlations, then its loss and its mean curvature."""
+
+from typing import Any
+
+import numpy as np
+
+from tightfit.core.arrays import FloatArray, IndexArray
+from tightfit.core.jit import kernel
+from tightfit.core.matrix.block import Scaling
+from tightfit.core.matrix.strided import Strided, apply_by_rows, apply_transposed_by_rows
+from tightfit.core.matrix.vectors import accumulate, correlate
+from tightfit.regression.losses.family import Family, bends, derivatives
+
+NO_OFFSETS = np.zeros((0, 0))
+
+
+@kernel
+def by_columns(
+    X: Any,
+    rows: Family,
+    offsets: FloatArray,
+    scaling: Scaling,
+    columns: IndexArray,
+    edges: IndexArray,
+    coef: FloatArray,
+) -> FloatArray:
+    """Read each variable's column twice. Each output's variables end on its intercept."""
+    (outputs, n), (shift, remainder, factor) = rows.y.shape, scaling
+    out, values = np.empty(len(coef) + 2), np.empty((3, outputs, n))
+    predictor, residual, curvature = values[0], values[1], values[2]
+    for k in range(outputs):
+        first, last = edges[k], edges[k + 1] - 1
+        level = coef[last]
+        for v in range(first, last):
+            out[v] = coef[v] * factor[columns[v]]
+            level -= out[v] * remainder[columns[v]]
+        for i in range(n):
+            predictor[k, i] = level
+        for i in range(len(offsets)):
+            predictor[k, i] += offsets[i, k]
+        accumulate(X, columns[first:last], shift, out[first:last], predictor[k])
+    out[-2] = max(derivatives(rows, predictor, residual, curvature), 0.0)
+    out[-1] = bends(rows, curvature)[0]
+    for k in range(outputs):
+        first, last = edges[k], edges[k + 1] - 1
+        total = 0.0
+        for i in range(n):
+            total += residual[k, i]
+        correlate(X, columns[first:last], shift, residual[k], out[first:last])
+        for v in range(first, last):
+            out[v] = (out[v] - total * remainder[columns[v]]) * factor[columns[v]]
+        out[last] = total
+    return out
+
+
+@kernel
+def by_rows(
+    X: Strided,
+    rows: Family,
+    offsets: FloatArray,
+    scaling: Scaling,
+    places: IndexArray,
+    tile: Family,
+    coef: FloatArray,
+) -> FloatArray:
+    """Read contiguous rows once: a tile of them is still in cache for its second product.
+
+    ``places`` are the variables' in a table of outputs x terms. ``tile`` is scratch space.
+    """
+    (outputs, n), (shift, remainder, factor) = rows.y.shape, scaling
+    p, height = len(shift), len(tile.weights)
+    tables, levels = np.empty((2, outputs, p)), np.empty((2, outputs))
+    slopes, pulls, values = tables[0], tables[1], np.empty((3, outputs, height))
+    for k in range(outputs):
+        levels[0, k] = levels[1, k] = 0.0
+        for j in range(p):
+            slopes[k, j] = pulls[k, j] = 0.0
+    for v in range(len(places)):
+        k, j = divmod(places[v], p + 1)
+        if j < p:
+            slopes[k, j] = coef[v] * factor[j]
+        levels[0, k] += coef[v] if j == p else -slopes[k, j] * remainder[j]
+    loss = bend = 0.0
+    for start in range(0, n, height):
+        top = min(start, n - height)  # The last tile overlaps, and gives those rows no weight.
+        part = Strided(X.flat[top * X.row_step :], X.row_step, X.column_step)
+        apply_by_rows(part, shift, slopes, values[0], np.intp(0), height)
+        for i in range(height):
+            tile.weights[i] = rows.weights[top + i] * (top + i >= start)
+            tile.constants[i] = rows.constants[top + i]
+        for k in range(outputs):
+            for i in range(height):
+                tile.y[k, i] = rows.y[k, top + i]
+                values[0, k, i] += levels[0, k]
+            for i in range(height if len(offsets) else 0):
+                values[0, k, i] += offsets[top + i, k]
+        loss += derivatives(tile, values[0], values[1], values[2])
+        bend += bends(tile, values[2])[0]
+        apply_transposed_by_rows(part, shift, values[1], pulls, np.intp(0), p)
+        for k in range(outputs):
+            for i in range(height):
+                levels[1, k] += values[1, k, i]
+    out = np.empty(len(coef) + 2)
+    for v in range(len(places)):
+        k, j = divmod(places[v], p + 1)
+        out[v] = levels[1, k] if j == p else (pulls[k, j] - levels[1, k] * remainder[j]) * factor[j]
+    out[-2], out[-1] = max(loss, 0.0), bend
+    return out
