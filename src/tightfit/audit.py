@@ -10,7 +10,15 @@ from tightfit.core import checks
 from tightfit.core.errors import InputError
 
 # Each has ``certify``, and ``MODELS``: exact classes, since a subclass may differ in objective.
-_FAMILIES = ("regression", "regression.subset", "graphical", "completion", "svm")
+_FAMILIES = (
+    "regression",
+    "regression.subset",
+    "graphical",
+    "completion",
+    "svm",
+    "regression.noise",
+    "svm.separation",
+)
 
 
 def certify(
