@@ -143,20 +143,26 @@ def grid(rows):
     X, y = inputs.simulate(rows, 20, 3, curved=True)
     values = {"C": [0.1, 1, 10, 100, 1000], "gamma": [0.001, 0.003, 0.01, 0.03, 0.1]}
     model = tightfit.SVCCV(values["C"], values["gamma"], cv=5)
-    seconds, tol = timed(model, X, y), 1e-3
+    seconds, tol, worst = timed(model, X, y), 1e-3, 0.0
     train = next(StratifiedKFold(5).split(X, y))[0]
     fold = X[train], y[train]
     for setting in list(ParameterGrid(values))[::-1]:
         optimum = tightfit.SVC(tol=1e-6, **setting).fit(*fold).certificate_.objective
-        while tol > 1e-7:
-            if objective(svm.SVC(tol=tol, **setting).fit(*fold), *fold) <= optimum * (1 + ACCURACY):
-                break
-            tol /= STEP
+
+        def excess(tol, setting=setting, optimum=optimum):
+            return objective(svm.SVC(tol=tol, **setting).fit(*fold), *fold) / optimum - 1
+
+        # LIBSVM keeps kernel values in float32, so at a high C tightening soon stops helping.
+        error = excess(tol)
+        while error > ACCURACY and (better := excess(tol / STEP)) < 0.7 * error:
+            tol, error = tol / STEP, better
+        worst = max(worst, error)
     with peer("GridSearchCV", X, y, values) as ask:
         loose, answer = ask(1e-3)["seconds"], ask(tol)
     apart = np.abs(answer["scores"] - model.cv_results_["mean_test_score"]).max()
     remark = (
-        f"at tol {tol:.0e}; {duration(loose)} ({loose / seconds:.1f}x) at its default of 1e-03; "
+        f"at tol {tol:.0e}, within {worst:.0e} of the optimum; "
+        f"{duration(loose)} ({loose / seconds:.1f}x) at its default of 1e-03; "
         f"the scores differ by at most {apart:.4f}"
     )
     title = f"SVCCV, 5 x 5 x 5, {rows:,} x 20"

@@ -152,8 +152,8 @@ def add(X: Points, row: int, factor: float, w: FloatArray) -> None:
 @inlined
 def fetch(X: Points, row: int) -> None:
     """Start bringing a row into the cache."""
-    start = X.starts[row]
-    for k in range(start, start + (64 if X.starts[-1] > 32 * len(X.starts) else 16), 16):
+    start, long = X.starts[row], X.starts[-1] > 32 * len(X.starts)
+    for k in range(start, min(X.starts[row + 1], start + 256) if long else start + 16, 16):
         prefetch(X.values, (k,))
         prefetch(X.values, (k + 8,))
         prefetch(X.columns, (0 if X.dense else k,))
@@ -186,13 +186,16 @@ def column_squares(X: Points, rows: IndexArray, weights: FloatArray) -> FloatArr
 def _find_fault(X: Points) -> int:
     """Look for what would mislead a pass over sparse rows. Their columns need not be sorted."""
     highest, unsorted = np.uint32(0), 0
-    for k in range(len(X.columns)):
-        highest = max(highest, X.columns[k])
     for i in range(len(X.starts) - 1):
-        if highest >= X.width or not 0 <= X.starts[i] <= X.starts[i + 1] <= len(X.columns):
+        if not 0 <= X.starts[i] <= X.starts[i + 1] <= len(X.columns):
             return _OUTSIDE
+        if X.starts[i] < X.starts[i + 1]:
+            highest = max(highest, X.columns[X.starts[i]])
         for k in range(np.uintp(X.starts[i] + 1), np.uintp(X.starts[i + 1])):
+            highest = max(highest, X.columns[k])
             unsorted += X.columns[k] <= X.columns[np.uintp(k) - np.uintp(1)]
+    if highest >= X.width:
+        return _OUTSIDE
     if not unsorted:
         return 0
     last_row, repeats = np.zeros(X.width, np.uint32), 0

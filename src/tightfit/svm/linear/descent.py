@@ -29,28 +29,37 @@ def rounds(
     stiffness = design.one * (lengths.mean() or 1.0) / 100
     ridges = 0.5 / problem.costs if problem.squared else np.zeros(size)
     steps = 1 / np.maximum(lengths + stiffness + ridges, 1e-300)
-    fixed = problem.rows, problem.signs, problem.costs, problem.limits, ridges, steps
-    budget, shuffler = _MOST_PASSES * size, np.random.default_rng(0)
-    aim, active, reach = 300 * tol, np.arange(size), np.inf
+    urges, shuffler = np.zeros(size), np.random.default_rng(0)
+    terms = problem.rows, problem.signs, problem.costs, problem.limits, ridges, steps
+
+    def sweep(rows: IndexArray, reach: float) -> tuple[int, float, float]:
+        shuffler.shuffle(rows)
+        return _sweep(design.points, rows, *terms, urges, coef, weights, stiffness, reach)
+
+    # A third of the rows show which of all are worth a visit, and that check runs in threads.
+    active = shuffler.permutation(size)[: size // 3 + 1] if start is None else np.arange(size)
+    budget, aim = _MOST_PASSES * size, np.inf
     while budget > 0:
+        typical = np.inf
         while budget > 0 and not stop.out_of_time():
-            shuffler.shuffle(active)
             budget -= len(active) + size / 100
-            count, gap, typical = _sweep(
-                design.points, active, *fixed, coef, weights, stiffness, reach
-            )
-            active, reach, excess = active[:count], typical, design.one * coef.sum()
+            count, gap, typical = sweep(active, typical / 3)
+            active, excess = active[:count], design.one * coef.sum()
             weights[-1] += stiffness * excess
-            if gap + abs(excess) <= aim * (coef @ problem.signs) / 2:
+            if aim == np.inf or gap + abs(excess) <= aim * (coef @ problem.signs) / 2:
                 break
-        shortfalls = problem.shortfalls(weights)
+            # A few rows, such as near copies of each other, hold most of the violation.
+            worst = active[urges[active] > 1.8 * typical]
+            for _ in range(3):
+                sweep(worst, np.inf)
+        shortfalls, excess = problem.shortfalls(weights), design.one * coef.sum()
         objective = problem.objective(weights, shortfalls)
         linear, curvature = problem.dual_terms(coef, weights)
-        gap = (objective - linear + curvature / 2 + weights[-1] * coef.sum()) / objective
+        gap = (objective - linear + curvature / 2 + weights[-1] * excess + abs(excess)) / objective
         yield Plane(weights.copy(), coef.copy()), gap
-        aim = min(aim / 2, max(0.8 * tol, gap / 1000))
+        aim = min(aim / 2, max(0.8 * tol, gap / 30))
         settled = np.where(coef == 0, -shortfalls, shortfalls * (np.abs(coef) >= problem.limits))
-        active, reach = (settled <= 4 * reach).nonzero()[0], np.inf
+        active = (settled <= min(1.2 * typical, 0.1)).nonzero()[0]
 
 
 @kernel
@@ -63,6 +72,7 @@ def _sweep(
     limits: FloatArray,
     ridges: FloatArray,
     steps: FloatArray,
+    urges: FloatArray,
     coef: FloatArray,
     weights: FloatArray,
     stiffness: float,
@@ -70,7 +80,8 @@ def _sweep(
 ) -> tuple[int, float, float]:
     """Step on each active row, and drop those that rest on a bound by more than ``reach``.
 
-    Return how many are kept, the gap that was met on the way, and the typical violation.
+    Return how many are kept, the gap that was met on the way, and the typical violation. ``urges``
+    receives each row's violation.
     """
     kept, moved, gap, squares = 0, 0, 0.0, 0.0
     for k in range(len(active)):
@@ -83,6 +94,7 @@ def _sweep(
             continue
         active[kept], kept = i, kept + 1
         new = min(max(alpha + urge * steps[i], 0.0), limits[i])
+        urges[i] = abs(urge) if new != alpha else 0.0
         if new != alpha:
             loss = max(shortfall, 0.0)
             gap += costs[i] * loss * (loss if ridges[i] else 1.0)
@@ -91,4 +103,4 @@ def _sweep(
             coef[i] = signs[i] * new
             add(X, rows[i], signs[i] * (new - alpha), weights)
             weights[X.width] += stiffness * signs[i] * (new - alpha)
-    return kept, gap, 0.6 * np.sqrt(squares / max(moved, 1))
+    return kept, gap, np.sqrt(squares / max(moved, 1))
