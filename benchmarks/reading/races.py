@@ -75,7 +75,13 @@ def in_memory():
         packed.write_bytes(gzip.compress(clean.read_bytes(), 1))
         races = {"250 MB above a footnote": (noted, clean), "250 MB in gzip": (packed, packed)}
         return [
-            Ratio(title, best_of(partial(read_table, a)), "pandas", best_of(partial(pd.read_csv, b)), GOAL)
+            Ratio(
+                title,
+                best_of(partial(read_table, a)),
+                "pandas",
+                best_of(partial(pd.read_csv, b)),
+                GOAL,
+            )
             for title, (a, b) in races.items()
         ]
 

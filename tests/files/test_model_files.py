@@ -35,13 +35,8 @@ OPTIONS = {
 
 
 def public_estimators():
-    for name in tightfit.__all__:
-        try:
-            kind = getattr(tightfit, name)
-        except ModuleNotFoundError:
-            continue
-        if isinstance(kind, type) and issubclass(kind, BaseEstimator):
-            yield kind
+    public = [getattr(tightfit, name) for name in tightfit.__all__]
+    return [each for each in public if isinstance(each, type) and issubclass(each, BaseEstimator)]
 
 
 def example_for(model):
