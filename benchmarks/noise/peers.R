@@ -1,4 +1,4 @@
-# quantreg: Rscript peers.R FOLDER QUANTILE SECONDS METHOD. exchange.py describes the folder.
+# quantreg: Rscript peers.R FOLDER QUANTILE SECONDS METHOD. paths/exchange.py describes the folder.
 suppressMessages(library(quantreg))
 arguments <- commandArgs(trailingOnly = TRUE)
 inside <- function(name) file.path(arguments[1], name)

@@ -6,13 +6,13 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from benchmarks.exchange import write_problem
 from scipy import optimize
 from sklearn import linear_model
 
 import tightfit
 from benchmarks import problems
 from benchmarks.harness import ENVIRONMENTS, Figure, Ratio, duration, least_time, peak_megabytes
+from benchmarks.paths.exchange import write_problem
 
 ACCURACY = 1e-6
 SECONDS = 1.0

@@ -8,11 +8,10 @@ import numpy as np
 
 import tightfit
 from benchmarks import problems
-from benchmarks.harness import Figure, Ratio, duration, least_time, peak_megabytes
+from benchmarks.harness import Figure, Ratio, least_time, peak_megabytes
 
 ACCURACY = 1e-4
 SECONDS = 0.7
-LIMIT = 3.0  # SCS is cut off here.
 C = 0.01
 
 
@@ -27,7 +26,7 @@ def simulate(rows, columns, goal):
     return X, np.where(rng.random(rows) < 0.03, -y, y)
 
 
-def with_cvxpy(X, y, goal, solver):
+def with_cvxpy(X, y, goal):
     """Solve, and return the objective of the answer once it is made feasible."""
     a, b = cp.Variable(X.shape[1]), cp.Variable()
     short = 1 - cp.multiply(y, X @ a + b)
@@ -40,30 +39,20 @@ def with_cvxpy(X, y, goal, solver):
     loose = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), ACCURACY / 10)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        problem.solve(solver, **(loose if solver == cp.CLARABEL else {"time_limit_secs": LIMIT}))
-    if a.value is None:
-        return np.inf
+        problem.solve(cp.CLARABEL, **loose)
     if goal == "margin":
         return np.linalg.norm(a.value) / (1 - short.value.max())
     return problem.objective.value
 
 
-def race(rows, columns, goal, target, solvers=(cp.CLARABEL, cp.SCS)):
+def race(rows, columns, goal, target):
     X, y = simulate(rows, columns, goal)
     model = tightfit.Separator(goal, C=C).fit(X, y)
     seconds = least_time(lambda: model.fit(X, y), SECONDS)[0]
     assert model.certificate_.status == "optimal"
-    times, others = {}, []
-    for solver in solvers:
-        t, objective = least_time(functools.partial(with_cvxpy, X, y, goal, solver), SECONDS)
-        if 0 <= objective <= model.certificate_.bound * (1 + ACCURACY):
-            times[f"CVXPY with {solver}"] = t
-        else:
-            others.append(f"{solver} not accurate after {duration(t)}")
-    rival = min(times, key=times.get)
-    others += [f"{name} {duration(t)}" for name, t in times.items() if name != rival]
-    title = f"{goal}, {rows:,} x {columns:,}"
-    return [Ratio(title, seconds, rival, times[rival], target, "; ".join(others))]
+    rival, objective = least_time(functools.partial(with_cvxpy, X, y, goal), SECONDS)
+    assert 0 <= objective <= model.certificate_.bound * (1 + ACCURACY), "CVXPY was not accurate"
+    return [Ratio(f"{goal}, {rows:,} x {columns:,}", seconds, "CVXPY", rival, target)]
 
 
 def memory():

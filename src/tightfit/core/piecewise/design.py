@@ -11,7 +11,7 @@ from tightfit.core import checks, threads
 from tightfit.core.arrays import AnyArray, FloatArray, IndexArray
 from tightfit.core.errors import InputError
 
-_TILE = 120_000  # Values that one task reads.
+_TILE = 70_000  # Values that one task reads.
 _SMALL = 500_000  # A sparse matrix with no more cells than this is quicker as an array.
 _FAR = 100  # A column this many spreads from zero is shifted before any product.
 _WIDEST_SPREAD = 1e100
@@ -130,13 +130,13 @@ class Design:
         return np.subtract(y, fitted, out=fitted)
 
     def lengths(self, directions: FloatArray) -> FloatArray:
-        """Return the Euclidean length of each row of the product with a matrix."""
+        """Return, in float32, the Euclidean length of each row of the product with a matrix."""
         coef, constant = self._on_tiles(directions)
 
         def of_tile(tile: Any, _: slice) -> FloatArray:
             product = coef.T @ tile.T
             product += constant[:, None]
-            return np.sqrt(np.einsum("ij,ij->j", product, product))
+            return np.sqrt(np.einsum("ij,ij->j", product, product), dtype=np.float32)
 
         return np.concatenate(self._over_tiles(of_tile))
 
@@ -178,7 +178,7 @@ class Design:
 
     def _over_tiles(self, function: Callable[[Any, slice], Any]) -> list[Any]:
         per_row = self.X.size / self.X.shape[0] if sparse.issparse(self.X) else len(self.scale)
-        step = int(_TILE * (8 if sparse.issparse(self.X) else 1) / (per_row + 1)) + 1
+        step = int(_TILE * (16 if sparse.issparse(self.X) else 1) / (per_row + 1)) + 1
         cuts = [slice(top, top + step) for top in range(0, self.height, step)]
         errors: Any = np.geterr()  # Each thread has its own.
 

@@ -21,7 +21,6 @@ from tightfit.core.piecewise.program import Answer, Program, Solver, typical_siz
 _THINNING = 6  # A sample has this many times fewer rows.
 _DIRECTIONS = 12  # Random directions that measure a row's leverage.
 _WIDEST = 2000
-_SMALL = 4_500_000  # A design with no more cells than this is cheap to write out.
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,7 @@ def rounds(
     # A sample's error shifts the signs of about this many rows.
     size = max(int(2.2 * math.sqrt(_THINNING * n * (p + 4))), least)
     # Merging must save enough to pay for its rounds, and sparse columns tend to need several.
-    saving = 8.0 if sparse.issparse(fit.design.X) else 3.0 if n * p <= _SMALL else 1.7
+    saving = 8.0 if sparse.issparse(fit.design.X) else 3.0 if p <= 32 else 2.0
     if n < saving * size or not 0 < p <= _WIDEST:
         yield solve(fit.written_out(np.arange(n)).then(fit.extra), start)
         return
@@ -138,16 +137,23 @@ def _solve_merged(
     fit: Fit, band: IndexArray, r: FloatArray, theta: FloatArray, solve: Solver
 ) -> Answer:
     """Solve with the rows outside ``band`` merged at the signs of r, and share out their part."""
-    dual = np.where(r > 0, fit.upper, fit.lower)
-    dual[band] = 0.0
-    merged = Program.empty(len(theta))
-    if total := np.abs(dual).sum():
-        dual /= total
-        row = fit.design.combine(dual)
-        merged = Program(row[None], np.array([dual @ r + row @ theta]), np.zeros(1), total[None])
+    merged = _merged_row(fit, band, r, theta)
     answer = solve(fit.written_out(band).then(merged.then(fit.extra)), theta)
-    first_extra = len(band) + merged.kinks
-    dual *= answer.dual[len(band) : first_extra].sum()
+    first_extra, dual = len(band) + merged.kinks, np.where(r > 0, fit.upper, fit.lower)
+    if merged.kinks:
+        dual *= answer.dual[len(band)] / merged.upper[0]
     dual[band] = answer.dual[: len(band)]
     of_extra = answer.dual[first_extra:]
     return replace(answer, dual=np.append(dual, of_extra) if len(of_extra) else dual)
+
+
+def _merged_row(fit: Fit, band: IndexArray, r: FloatArray, theta: FloatArray) -> Program:
+    """Return the row, if any, whose loss is that of all the rows outside ``band`` together."""
+    slopes = np.where(r > 0, fit.upper, fit.lower)
+    slopes[band] = 0.0
+    if not (total := np.abs(slopes).sum()):
+        return Program.empty(len(theta))
+    row = fit.design.combine(slopes) / total
+    return Program(
+        row[None], np.array([slopes @ r / total + row @ theta]), np.zeros(1), total[None]
+    )

@@ -12,6 +12,7 @@ import numpy as np
 
 from tightfit.core.arrays import EPSILON, FloatArray, IndexArray
 from tightfit.core.jit import kernel, subroutine
+from tightfit.core.matrix.quadratic import dot
 
 SOLVED, UNFINISHED = -1, -2
 
@@ -78,14 +79,6 @@ def pivot(
                 active[k], u[k] = active[k + 1], u[k + 1]
             _drop(J, R, size, leaving)
     return UNFINISHED, size, most
-
-
-@subroutine
-def dot(a: FloatArray, b: FloatArray) -> float:
-    total = 0.0
-    for j in range(len(a)):
-        total += a[j] * b[j]
-    return total
 
 
 @subroutine

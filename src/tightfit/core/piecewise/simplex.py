@@ -11,7 +11,7 @@ import numpy as np
 
 from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.jit import kernel, subroutine
-from tightfit.core.piecewise.pivoting import dot
+from tightfit.core.matrix.quadratic import dot
 
 
 @kernel
