@@ -56,8 +56,8 @@ def nuclear(alpha):
     model = MatrixCompletion(alpha, fit_effects=False)
     seconds, found, remarks = timed_fit(model, pairs, values), {}, []
     with peers(pairs, values) as run:
-        for kind in ("als", "svd"):
-            for threshold in 10 ** np.arange(-4, -10, -0.5):
+        for kind, loosest in (("als", -5), ("svd", -4)):
+            for threshold in 10 ** np.arange(loosest, -10, -0.5):
                 taken, answer = run("softImpute", kind, alpha, model.rank_ + 2, threshold)
                 objective = np.sum((values - answer[1:]) ** 2) / 2 + alpha * answer[0]
                 accurate = objective <= (1 + ACCURACY) * model.certificate_.objective
@@ -71,7 +71,7 @@ def nuclear(alpha):
     return [Ratio(title, seconds, "softImpute", min(found.values()), 5, "; ".join(remarks))]
 
 
-def rank_32(alpha=12.0):
+def rank_32(alpha, ladder):
     """Each peer gets the fewest iterations that reach tightfit's held-out error."""
     train, (held, truth) = problems.split(*problems.stars(30_000, 8000, 3_600_000, seed=2), 0.1)
     model = MatrixFactorization(32, alpha)
@@ -82,20 +82,23 @@ def rank_32(alpha=12.0):
         rivals = {
             "cmfrec": (
                 lambda n: run("cmfrec", niter=n, **options),
-                (4, 6, 8, 10, 13, 16, 20, 25, 30, 40),
+                ladder,
             ),
-            "LIBMF": (lambda n: run("LIBMF", 32, 0.05, 0.1, n), (10, 20, 40)),
+            "LIBMF": (lambda n: run("LIBMF", 32, 0.05, 0.1, n), (10, 13, 16, 20, 40)),
         }
         found, remarks = {}, [f"held-out RMSE {error:.4f}"]
-        for name, (fit, ladder) in rivals.items():
-            for iterations in ladder:
+        for name, (fit, counts) in rivals.items():
+            for iterations in counts:
                 taken, answer = fit(iterations)
                 if rmse(answer, truth) <= (1 + EQUAL_ERROR) * error:
                     found[name] = taken = min(taken, fit(iterations)[0])
                     break
             reached = f"{rmse(answer, truth):.4f} after {iterations} iterations"
             remarks.append(f"{name} {reached}, {duration(taken)}")
-    title, rival = f"rank 32, {len(train[1]) / 1e6:.1f} million ratings", min(found, key=found.get)
+    title = f"rank 32, {len(train[1]) / 1e6:.1f} million ratings, alpha {alpha}"
+    if not found:
+        return [Figure(title, f"{duration(seconds)}; {'; '.join(remarks)}", "2x")]
+    rival = min(found, key=found.get)
     return [Ratio(title, seconds, rival, found[rival], 2, "; ".join(remarks))]
 
 
@@ -108,7 +111,7 @@ def max_margin(rows, columns, entries, C=0.3):
     seconds = timed_fit(model, pairs, signs)
     X = cp.Variable((rows, columns))
     objective = cp.normNuc(X) + C * cp.sum(cp.pos(1 - cp.multiply(signs, X[tuple(pairs.T)])))
-    for eps in 10 ** np.arange(-2, -8, -0.5):
+    for eps in 10 ** np.arange(-3 if rows < 200 else -4, -8, -0.5):
         problem = cp.Problem(cp.Minimize(objective))
         problem.solve("SCS", eps=eps)
         if objective.value <= (1 + ACCURACY) * model.certificate_.objective:
@@ -181,9 +184,11 @@ def _fit_hundred_million(held=200_000):
 RACES = {
     "nuclear": partial(nuclear, 15),
     "nuclear-high-rank": partial(nuclear, 10),
-    "rank-32": rank_32,
+    "rank-32": partial(rank_32, 12, (10, 20, 25, 30, 40)),
+    "rank-32-strong": partial(rank_32, 25, (10, 16, 20, 25)),
     "max-margin-small": partial(max_margin, 60, 40, 1000),
     "max-margin": partial(max_margin, 200, 150, 9000),
+    "max-margin-large": partial(max_margin, 600, 400, 40_000),
     "max-margin-films": max_margin_films,
     "films": partial(quality, "films", (9, 12, 15, 20), _sgd((0.005, 0.01), (0.05, 0.1, 0.15))),
     "insteval": partial(

@@ -141,6 +141,27 @@ def test_a_rank_that_is_too_low_is_local_and_stationary():
     assert 0 < model.certificate_.bound <= 2 * convex.objective < model.certificate_.objective
 
 
+@pytest.mark.parametrize("digits", [0, 12])
+def test_the_economies_of_a_huge_factorization_keep_it_certified(digits, monkeypatch):
+    pairs, values, _ = simulate(300, 200, share=0.2, rank=6)
+    values = values.round(digits)
+    plain = MatrixFactorization(4, 3.0).fit(pairs, values).certificate_
+    for module in ("ratings", "regressor"):
+        monkeypatch.setattr(f"tightfit.completion.{module}.HUGE", 1000)
+    monkeypatch.setattr("tightfit.completion.entries.CHUNK", 256)
+    monkeypatch.setattr("tightfit.completion.squared_method._CLOSED_UP_TO", (1000, 1000))
+    model = MatrixFactorization(4, 3.0).fit(pairs, values)
+    certificate = model.certificate_
+    assert certificate.status == "local"
+    assert certificate.objective == pytest.approx(objective(model, pairs, values), rel=1e-12)
+    assert certificate.objective == pytest.approx(plain.objective, rel=1e-2)
+    assert (
+        0
+        < certificate.bound
+        <= MatrixFactorization(200, 3.0).fit(pairs, values).certificate_.objective
+    )
+
+
 def test_an_unpenalised_factorization_recovers_a_matrix_of_its_rank():
     pairs, values, truth = simulate(40, 30, noise=0)
     model = MatrixFactorization(2, 0, fit_effects=False).fit(pairs, values)

@@ -17,7 +17,8 @@ from tightfit.core.arrays import AnyArray, BoolArray, FloatArray, IndexArray
 Result = TypeVar("Result")
 
 CHUNK = 1 << 20  # Entries that NumPy handles at once, where a whole temporary would be large.
-_SERIAL_WORK, _TASK_WORK = 6e5, 8e6  # In entries times factor columns.
+_SERIAL_WORK, _TASK_WORK = 7e6, 3e7  # In entries times factor columns.
+_FETCH = 24  # Reaching an entry costs as much as so many factor columns.
 _MOST_SUMS = 16
 
 
@@ -94,6 +95,12 @@ class Entries:
         """Return the same entries as float32 or float64, without a copy if they already are."""
         return self.holding(self.values.astype(dtype, copy=False))
 
+    def compacted(self) -> Self:
+        """Return the same entries as float32, if that loses nothing."""
+        narrow = self.in_precision(np.float32)
+        same = all((narrow.values[part] == self.values[part]).all() for *_, part in self.chunks())
+        return narrow if same else self
+
     def rows(self, first: int = 0, last: int | None = None) -> AnyArray:
         """Return the row of each entry, for the rows from ``first`` up to ``last``."""
         counts = self.counts[first:last]
@@ -143,7 +150,7 @@ class Entries:
 
         The ranges do not depend on the number of threads, so neither does a sum over them.
         """
-        work = (len(self) + 8 * self.shape[0]) * width
+        work = (len(self) + 8 * self.shape[0]) * (width + _FETCH)
         parts = 1 if work < _SERIAL_WORK else min(2 * int(work / _TASK_WORK + 1), most)
         return threads.run(lambda each: function(*each), self._ranges(parts))
 
@@ -168,6 +175,19 @@ class Entries:
         arrays = self.starts, self.columns, P, Q, by_row, by_column, out
         self.over_rows(lambda *rows: kernels.predict_entries(*arrays, *rows), P.shape[1])
         return out
+
+    def sum_of_squares(self, P: AnyArray, Q: AnyArray) -> float:
+        """Return the sum of the squared predictions, without holding them all at once."""
+        total = 0.0
+        for first, last in self._ranges(len(self) // (8 * CHUNK) + 1):
+            starts = self.starts[first : last + 1]
+            part = slice(starts[0], starts[-1])
+            block = Entries(
+                starts - starts[0], self.columns[part], self.values[part], self.n_columns
+            )
+            predictions = block.predictions(P[first:last], Q)
+            total += dot(predictions, predictions)
+        return total
 
     def minus(self, predictions: AnyArray) -> Self:
         """Return the residual, which takes over the memory of ``predictions``."""

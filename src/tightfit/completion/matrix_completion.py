@@ -27,7 +27,8 @@ class MatrixCompletion(RatingsRegressor):
     ``alpha=0`` it minimises ``||X||_*`` among the matrices that match every rating exactly.
 
     The mean is that of the ratings. The effects are fitted first, and then held fixed: they
-    minimise ``sum (r_ui - mean - b_u - c_i)^2 + s ||b||^2 + t ||c||^2``.
+    minimise ``sum (r_ui - mean - b_u - c_i)^2 + s ||b||^2 + t ||c||^2``. With
+    ``alpha="auto"`` they are fitted beside a rough X instead, which predicts slightly better.
 
     Parameters
     ----------

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tightfit.completion.entries import Entries, aligned, dot
+from tightfit.completion.entries import Entries, aligned
 from tightfit.completion.factors import Factors, column_dots, transformed
 from tightfit.core.arrays import FloatArray
 
@@ -24,6 +24,7 @@ def rank_step(factors: Factors, residual: Entries, alpha: float, new: FloatArray
     U = factors.P / np.sqrt(sizes)
     U = np.hstack([U, _outside(U, images[:, k:])])
     gradient = U.T @ images
+    del images
     core = np.zeros_like(gradient)
     core[range(k), range(k)] = sizes
     left, right = U.astype(dtype), aligned(V, dtype)
@@ -34,8 +35,8 @@ def rank_step(factors: Factors, residual: Entries, alpha: float, new: FloatArray
         rank = np.count_nonzero(values > 0)
         A, B = (each[:, :rank] * np.sqrt(values[:rank]) for each in (A, Bt.T))
         change = A @ B.T - core
-        moved = residual.predictions(aligned(transformed(left, change), dtype), right)
-        measured = dot(moved, moved) / max(float(np.vdot(change, change)), 1e-300)
+        squares = residual.sum_of_squares(aligned(transformed(left, change), dtype), right)
+        measured = squares / max(float(np.vdot(change, change)), 1e-300)
         if measured <= 1.8 * curvature:  # Then the objective has fallen.
             break
         curvature = measured

@@ -16,6 +16,7 @@ from tightfit.core.arrays import AnyArray, BoolArray, IndexArray
 from tightfit.core.errors import InfeasibleError, InputError
 
 Item = TypeVar("Item")
+HUGE = 10_000_000  # From so many ratings, memory is worth some trouble.
 _LARGEST = 1e140  # Sums of squares must not overflow.
 
 
@@ -136,6 +137,8 @@ def normalise(entries: Entries, centre: bool) -> tuple[float, float]:
     unit = 4.0 ** (math.frexp(max(high - mean, mean - low, 1e-290))[1] // 2)
     if high == low == mean:
         unit = 1.0
+    if len(values) > HUGE:  # Then whole and half stars stay exact in float32.
+        mean -= math.remainder(mean, unit / 2**20)
     values -= mean
     values /= unit
     return mean, unit

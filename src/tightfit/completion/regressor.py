@@ -16,7 +16,7 @@ from tightfit.completion.effects import Effects, fit_effects
 from tightfit.completion.entries import Entries, dot
 from tightfit.completion.factors import Factors
 from tightfit.completion.problem import Answer
-from tightfit.completion.ratings import Ratings, check_ratings, check_values, normalise
+from tightfit.completion.ratings import HUGE, Ratings, check_ratings, check_values, normalise
 from tightfit.completion.solver import Solution
 from tightfit.completion.squared_method import SquaredMethod
 from tightfit.core import threads
@@ -60,10 +60,15 @@ class RatingsRegressor(RegressorMixin, RatingsModel):
             if centre:
                 given = shrinkage and ratings.turned(*shrinkage)
                 effects = fit_effects(ratings.entries, given, 1e-7 if rank is None else 1e-2)
+            if rank is not None and len(ratings.entries) > HUGE:
+                ratings = replace(ratings, entries=ratings.entries.compacted())
             start, path = Answer(Factors.zero(ratings.entries.shape)), np.zeros((0, 3))
             if alpha is None:
                 choice = self._search(ratings.entries, effects, seed, stop, advance)
                 alpha, start, path = choice.alpha * unit, choice.start or start, choice.steps
+                if rank is None and effects is not None and choice.start is not None:
+                    start = _rough_fit(ratings.entries, choice, effects, seed, stop)
+                    effects = start.effects
             # The solver's entries are at most 4, so a larger penalty changes nothing.
             scaled = alpha and min(max(alpha / unit, 1e-300), 1e15)
             solution = self._solve(ratings, effects, scaled, start.factors, seed, stop, advance)
@@ -109,15 +114,6 @@ class RatingsRegressor(RegressorMixin, RatingsModel):
         users, items = (check_number("shrinkage", each, 1e-6, 1e12) for each in pair)
         return users, items
 
-    def _method(
-        self, entries: Entries, effects: Effects | None, alpha: float, start: Factors, seed: int
-    ) -> SquaredMethod:
-        rank = self._rank()
-        if effects is not None and rank is None:
-            effects.take_from(entries)
-            effects = None
-        return SquaredMethod(entries, alpha, Answer(start, effects), rank, seed)
-
     def _search(
         self,
         entries: Entries,
@@ -126,12 +122,11 @@ class RatingsRegressor(RegressorMixin, RatingsModel):
         stop: StoppingRule,
         advance: Advance,
     ) -> search.Choice:
-        folds = []
+        folds, rank = [], self._rank()
         for train, held in search.split(entries, seed):
             own = effects and fit_effects(train, effects.shrinkage, 1e-3)
-            if own is not None and self._rank() is None:
-                own.take_from(held)
-            method = self._method(train, own, 1e15, Factors.zero(train.shape), seed)
+            train = train.in_precision(np.float32)  # The engine shares this.
+            method = SquaredMethod(train, 1e15, Answer(Factors.zero(train.shape), own), rank, seed)
             folds.append(search.Fold(method, held))
         return search.choose(folds, _rmse, 0.0, stop, lambda steps: advance(5 * steps))
 
@@ -145,7 +140,10 @@ class RatingsRegressor(RegressorMixin, RatingsModel):
         stop: StoppingRule,
         advance: Advance,
     ) -> Solution:
-        method = self._method(ratings.entries, effects, alpha, start, seed)
+        if effects is not None and self._rank() is None:
+            effects.take_from(ratings.entries)
+            effects = None
+        method = SquaredMethod(ratings.entries, alpha, Answer(start, effects), self._rank(), seed)
         return solver.solve(method, stop, advance)
 
     def _check_new(self, ratings: AnyArray, items: list[Any]) -> FloatArray:
@@ -154,7 +152,7 @@ class RatingsRegressor(RegressorMixin, RatingsModel):
     def _fold_in(self, items: IndexArray, ratings: FloatArray) -> tuple[float, FloatArray]:
         left = ratings - self.mean_ - self.item_effects_[items]
         Q, weights, effect = self.item_factors_[items], [self.alpha_] * self.rank_, 0.0
-        joint = self.shrinkage_ is not None and self._rank() is not None
+        joint = self.shrinkage_ is not None and bool(self._rank() or len(self.cv_results_))
         if self.shrinkage_ is not None and joint:
             Q, weights = np.column_stack([Q, np.ones(len(Q))]), [*weights, self.shrinkage_[0]]
         elif self.shrinkage_ is not None:
@@ -163,6 +161,16 @@ class RatingsRegressor(RegressorMixin, RatingsModel):
         target = np.append(left - effect, np.zeros(len(weights)))
         solved = np.linalg.lstsq(design, target)[0]
         return (solved[-1], solved[:-1]) if joint else (effect, solved)
+
+
+def _rough_fit(
+    entries: Entries, choice: search.Choice, effects: Effects, seed: int, stop: StoppingRule
+) -> Answer:
+    """Refit the effects beside X. Alone, they absorb some of what X would explain better."""
+    assert choice.start is not None
+    method = SquaredMethod(entries, choice.alpha, Answer(choice.start.factors, effects), None, seed)
+    solver.come_near(method, stop)
+    return method.answer()
 
 
 def _rmse(truth: FloatArray, predictions: AnyArray) -> float:

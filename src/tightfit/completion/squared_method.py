@@ -79,8 +79,9 @@ class SquaredMethod(Method):
         top = self._rung == len(_LADDER) - 1
         self._slow_rounds += top and self._gap > self._last_gap / 2
         sweeps, relaxation = _LADDER[self._rung]
+        rough = not settled or (self.hasty and self._gain == math.inf)
         for _ in range(sweeps if settled else 2):
-            gain, objective = self.engine.sweep(level, relaxation, 2 if settled else 1)
+            gain, objective = self.engine.sweep(level, relaxation, 1 if rough else 2)
             if stop.out_of_time() or (self._gap == math.inf and gain <= stop.tol):
                 break
         self.engine.balance()
