@@ -1,4 +1,4 @@
-"""Measure start-up, compilation and small fits."""
+"""Measure the machine, start-up, compilation and small fits."""
 
 import os
 import subprocess
@@ -8,6 +8,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from sklearn import linear_model
 
 import tightfit
@@ -36,6 +37,18 @@ def _process(*command, repeats=5, **variables):
 
 def _fits():
     return {name: data for name, data in FITS.items() if len(data) == 1 or data[0].exists()}
+
+
+def machine():
+    square, tall = np.ones((2000, 2000)), np.ones((100_000, 400))
+    rate = 2 * 2000**3 / least_time(lambda: square @ square, 1)[0] / 1e9
+    speed = tall.nbytes / least_time(lambda: tall @ tall[0], 0.5)[0] / 1e9
+    gram = least_time(lambda: tall.T @ tall, 1)[0]
+    return [
+        Figure("float64 matrix product", f"{rate:.0f} GFLOP/s"),
+        Figure("reading memory", f"{speed:.0f} GB/s"),
+        Figure("NumPy's `X.T @ X`, 100,000 x 400", f"{gram:.3f} s"),
+    ]
 
 
 def start_up():

@@ -30,10 +30,12 @@ RACES = {
     ),
     "reuters-standardised": Race("the same, standardised", problems.reuters, 5e-3, 2, WIDE),
     "tall": Race("lasso, 100,000 x 400", _tall, 1e-4, 1.2, TALL, memory=True),
-    "tall-cv": Race("the same, 10 folds", _tall, 1e-4, 10, TALL, folds=10, memory=True),
+    # celer's LassoCV does not run on this version of scikit-learn.
+    "tall-cv": Race("the same, 10 folds", _tall, 1e-4, 10, TALL[:-1], folds=10, memory=True),
     "riboflavin": _table("riboflavin", "y", 1e-2),
     "gasoline": _table("gasoline_nir", "octane", 1e-2),
     "diabetes64": _table("diabetes64", "y", 1e-4),
+    "machine": limits.machine,
     "start-up": limits.start_up,
     "compilation": limits.compilation,
     "small-fits": limits.small_fits,

@@ -44,11 +44,9 @@ def scikit_learn(X, y, family, alphas, folds, tol):
 
 
 def celer(X, y, family, alphas, folds, tol):
-    from celer import LassoCV, celer_path
+    from celer import celer_path
 
     options = {"alphas": alphas, "tol": tol, "max_iter": 1000}
-    if folds:
-        return chosen_by(LassoCV(cv=folds, n_jobs=-1, **options), X, y, alphas)
     return 0, celer_path(X, y, "lasso", prune=True, **options, **centring(X))[1].T
 
 
