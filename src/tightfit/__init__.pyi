@@ -13,6 +13,7 @@ from .core.errors import InfeasibleError as InfeasibleError
 from .core.errors import InputError as InputError
 from .core.errors import SeparationError as SeparationError
 from .core.errors import UnboundedError as UnboundedError
+from .core.plots import plot_precision_recall as plot_precision_recall
 from .core.stopping import ConvergenceWarning as ConvergenceWarning
 from .design.candidates import candidate_runs as candidate_runs
 from .design.enclosing import enclosing_ellipsoid as enclosing_ellipsoid

@@ -10,6 +10,7 @@ import pandas as pd
 
 from tightfit.cli.output import certificate_lines, note, say, say_json
 from tightfit.cli.ratings_options import describe, estimator
+from tightfit.cli.reporting import frame_lines, write_report
 from tightfit.core.arrays import FloatArray
 from tightfit.core.checks import check_finite
 from tightfit.core.errors import InputError
@@ -18,6 +19,7 @@ from tightfit.features.table import listed
 from tightfit.features.target import find_column
 from tightfit.files.table import read_table
 from tightfit.files.writing import csv_text, replacing
+from tightfit.report.pictures import of_low_rank
 
 _LABEL = re.compile(r"Unnamed: 0|(user|row)?[ _]?id|user|row|index", re.IGNORECASE)
 _WIDELY = 20  # How many times one column's size must exceed another's to call for standardising.
@@ -121,11 +123,12 @@ def _report(
     if path:
         with replacing(path) as draft:
             draft.write_text(text, encoding="utf-8")
+    lines = [f"Filled {blank.sum():,} of {blank.size:,} cells{f' in {path}' if path else ''}", line]
+    write_report([*lines, *frame_lines(table)], model.certificate_, of_low_rank(model))
     if options["as_json"]:
         fields |= {"rows": len(blank), "columns": blank.shape[1], "filled": int(blank.sum())}
         fields |= {"certificate": model.certificate_}
         return say_json(fields | ({} if path else {"matrix": filled}))
-    lines = [f"Filled {blank.sum():,} of {blank.size:,} cells{f' in {path}' if path else ''}", line]
     lines += ["", *certificate_lines(model.certificate_, "such fit")]
     if path:
         return say(*lines)

@@ -12,6 +12,13 @@ if TYPE_CHECKING:
     from tightfit.core.certificate import Certificate
 
 
+class TableLine(str):
+    """A line of a table. It keeps its cells, which a page lays out in its own way."""
+
+    cells: list[str]
+    is_header: bool
+
+
 def plain(text: str) -> str:
     """Spell out control characters, which a terminal would obey."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
@@ -25,7 +32,14 @@ def say(*lines: str) -> None:
 
 def note(line: str) -> None:
     """Write a remark to standard error."""
+    notes_so_far().append(line)
     click.echo(plain(line), err=True)
+
+
+def notes_so_far() -> list[str]:
+    """Return the remarks of the command that is running."""
+    context = click.get_current_context(silent=True)
+    return [] if context is None else context.meta.setdefault("tightfit.notes", [])
 
 
 def shows_progress() -> bool:
@@ -45,7 +59,10 @@ def table_lines(header: Sequence[str], rows: Iterable[Sequence[Any]], digits: in
         + str(max(len(row[j]) for row in texts))
         for j in range(len(header))
     ]
-    return ["  ".join(map(format, row, formats)).rstrip() for row in texts]
+    lines = [TableLine("  ".join(map(format, row, formats)).rstrip()) for row in texts]
+    for line, row in zip(lines, texts, strict=True):
+        line.cells, line.is_header = [cell.strip() for cell in row], row is texts[0]
+    return [*lines]
 
 
 def certificate_lines(certificate: "Certificate", rivals: str = "answer") -> list[str]:

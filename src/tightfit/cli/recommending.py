@@ -9,6 +9,7 @@ from sklearn.base import clone
 
 from tightfit.cli.output import certificate_lines, note, say, say_json, table_lines
 from tightfit.cli.ratings_options import describe, estimator
+from tightfit.cli.reporting import frame_lines, write_report
 from tightfit.completion.matrix_completion import MatrixCompletion
 from tightfit.completion.ratings import check_ratings, first_of_repeats
 from tightfit.core.arrays import AnyArray
@@ -18,6 +19,7 @@ from tightfit.features.faults import refuse_missing_codes
 from tightfit.features.target import find_column
 from tightfit.files.table import read_table
 from tightfit.files.writing import write_csv
+from tightfit.report.pictures import of_low_rank
 
 _NAMES = {
     "user": r"(user|customer|student|reviewer)(id)?",
@@ -49,18 +51,20 @@ def run(source: str, reading: dict[str, Any], options: dict[str, Any]) -> None:
     if options["output"]:
         write_csv(top, options["output"])
     fields, line = describe(model, options)
+    lines = [f"{len(ratings):,} ratings of {len(items):,} items by {len(users):,} users", line]
+    if errors:
+        label, name = ("share of wrong signs", "error_rate") if hinge else ("RMSE", "rmse")
+        lines.append(
+            f"Held-out {label} on {errors['ratings']:,} ratings: {errors[name]:.4f}; "
+            f"the effects-only baseline has {errors[f'baseline_{name}']:.4f}"
+        )
+    write_report([*lines, *frame_lines(top, digits=4)], model.certificate_, of_low_rank(model))
     if options["as_json"]:
         fields |= {"ratings": len(ratings), "users": len(users), "items": len(items)}
         fields |= {"held_out": errors, "certificate": model.certificate_}
         listed = {} if options["output"] else {"recommendations": top.to_dict("records")}
         return say_json(fields | listed)
-    say(f"{len(ratings):,} ratings of {len(items):,} items by {len(users):,} users", line)
-    if errors:
-        label, name = ("share of wrong signs", "error_rate") if hinge else ("RMSE", "rmse")
-        say(
-            f"Held-out {label} on {errors['ratings']:,} ratings: {errors[name]:.4f}; "
-            f"the effects-only baseline has {errors[f'baseline_{name}']:.4f}"
-        )
+    say(*lines)
     if options["output"]:
         say(f"Wrote {len(top):,} recommendations to {options['output']}")
     else:

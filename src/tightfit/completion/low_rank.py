@@ -13,6 +13,7 @@ from tightfit.completion import spectrum
 from tightfit.core import checks
 from tightfit.core.arrays import EPSILON, AnyArray, FloatArray
 from tightfit.core.certificate import Certificate
+from tightfit.core.display import result_html
 from tightfit.core.errors import InputError
 from tightfit.core.stopping import StoppingRule
 
@@ -60,6 +61,11 @@ class LowRank:
         from tightfit.completion.plots import plot_singular_values
 
         return plot_singular_values(self.singular_values, ax)
+
+    def _repr_html_(self) -> str:
+        values, header = self.singular_values, ["component", "singular value"]
+        facts, rows = {"shape": self.shape, "rank": len(values)}, enumerate(values, 1)
+        return result_html("Low-rank matrix", facts, header, rows, len(values), self.certificate)
 
 
 def low_rank(M: Any, rank: int, *, tol: float = 1e-6) -> LowRank:

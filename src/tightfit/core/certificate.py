@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import Any
 
 from tightfit.core.arrays import FloatArray
+from tightfit.core.display import certificate_html
 
 
 class Status(StrEnum):
@@ -80,6 +81,9 @@ class Certificate:
         return {"status": str(self.status)} | {
             name: value if math.isfinite(value) else None for name, value in numbers.items()
         }
+
+    def _repr_html_(self) -> str:
+        return certificate_html(self)
 
     def __str__(self) -> str:
         return (

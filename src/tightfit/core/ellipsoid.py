@@ -9,6 +9,7 @@ import numpy as np
 from tightfit.core.arrays import BoolArray, FloatArray
 from tightfit.core.certificate import Certificate
 from tightfit.core.checks import check_floats
+from tightfit.core.display import result_html
 from tightfit.core.errors import InputError
 
 
@@ -57,3 +58,9 @@ class Ellipsoid:
         shadow = np.linalg.qr(np.linalg.inv(self.root)[list(axes)].T, mode="r")
         angles = np.linspace(0, 2 * math.pi, points)
         return self.center[list(axes)] + np.column_stack([np.cos(angles), np.sin(angles)]) @ shadow
+
+    def _repr_html_(self) -> str:
+        widths = np.linalg.norm(np.linalg.inv(self.root), axis=1)
+        rows = zip(range(len(widths)), self.center, widths, strict=True)
+        header, facts = ["coordinate", "center", "half-width"], {"volume": self.volume}
+        return result_html("Ellipsoid", facts, header, rows, len(widths), self.certificate)

@@ -9,6 +9,7 @@ from scipy.special import gammaincinv
 from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.certificate import Certificate
 from tightfit.core.checks import check_finite, check_floats, check_number
+from tightfit.core.display import frame_html
 from tightfit.core.ellipsoid import Ellipsoid
 from tightfit.core.errors import InputError
 from tightfit.core.seeds import check_seed
@@ -102,6 +103,12 @@ class Design:
         settings = self._settings_of(np.arange(len(self.weights)))
         amounts = self.weights if self.counts is None else self.counts
         return plot_design(settings, amounts, columns, ax)
+
+    def _repr_html_(self) -> str:
+        runs = None if self.counts is None else self.counts.sum()
+        facts = {"runs": runs, "efficiency at least": self.efficiency, "cost": self.cost}
+        title = f"Design by the {self.criterion} criterion"
+        return frame_html(title, facts, self.to_frame(), self.certificate)
 
     def _settings_of(self, rows: IndexArray) -> "DataFrame":
         import pandas as pd

@@ -7,6 +7,7 @@ import numpy as np
 
 from tightfit.core.arrays import BoolArray, FloatArray, IndexArray
 from tightfit.core.certificate import Certificate
+from tightfit.core.display import result_html
 from tightfit.core.errors import InputError
 from tightfit.core.seeds import check_seed
 from tightfit.detection.problem import error_rates
@@ -106,3 +107,11 @@ class Detector:
         from tightfit.detection.plots import plot_rule
 
         return plot_rule(self.matrix, self.hypotheses, self.outcomes, ax)
+
+    def _repr_html_(self) -> str:
+        facts = {"false positives": self.false_positive, "false negatives": self.false_negative}
+        header = ["outcome", *(f"decide {name}" for name in self.hypotheses)]
+        count = self.matrix.shape[1]
+        outcomes = range(count) if self.outcomes is None else self.outcomes
+        rows = ([name, *shares] for name, shares in zip(outcomes, self.matrix.T, strict=True))
+        return result_html(f"Detector ({self.goal})", facts, header, rows, count, self.certificate)

@@ -12,6 +12,7 @@ from tightfit.core import threads
 from tightfit.core.arrays import EPSILON, FloatArray
 from tightfit.core.certificate import Certificate
 from tightfit.core.checks import check_floats
+from tightfit.core.display import frame_html
 from tightfit.core.errors import InputError
 from tightfit.detection.distributions import check_distributions
 from tightfit.detection.optimal import optimal_detector
@@ -89,6 +90,10 @@ class Tradeoff:
         from tightfit.detection.plots import plot_tradeoff
 
         return plot_tradeoff(self.false_positive, self.false_negative, self.minimax.errors, ax)
+
+    def _repr_html_(self) -> str:
+        facts = {"area under the ROC curve": self.area, "minimax error": self.minimax.errors.max()}
+        return frame_html("Trade-off curve", facts, self.to_frame(), self.certificate)
 
 
 def detector_tradeoff(p: Any, q: Any, *, n_jobs: int | None = None) -> Tradeoff:

@@ -9,6 +9,7 @@ import numpy as np
 from tightfit.core import checks, threads
 from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.certificate import Certificate
+from tightfit.core.display import frame_html
 from tightfit.core.errors import InputError
 from tightfit.core.progress import progress
 from tightfit.core.stopping import StoppingRule
@@ -75,6 +76,10 @@ class GraphPath:
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the number of edges against alpha."""
         return plots.plot_path(self.alphas, self.n_edges, ax)
+
+    def _repr_html_(self) -> str:
+        steps = self.to_frame()[["alpha", "edges", "objective", "status"]]
+        return frame_html("Graphical lasso path", {"variables": len(self.names)}, steps)
 
     def __repr__(self) -> str:
         return f"GraphPath({len(self.alphas)} alphas, {len(self.names)} variables)"

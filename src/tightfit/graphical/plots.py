@@ -7,6 +7,7 @@ import numpy as np
 
 from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.errors import InputError
+from tightfit.core.plots import axes, named_legend, shortened
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,15 +18,9 @@ _MOST_LAID_OUT = 2000
 _ROUNDS = 150
 
 
-def _axes(ax: "Axes | None") -> "Axes":
-    import matplotlib.pyplot as plt
-
-    return plt.subplots(layout="constrained")[1] if ax is None else ax
-
-
 def plot_path(alphas: FloatArray, counts: IndexArray, ax: "Axes | None") -> "Axes":
     """Draw the number of edges against alpha."""
-    ax = _axes(ax)
+    ax = axes(ax)
     ax.plot(alphas, counts, marker=".")
     ax.set(xlabel="alpha", ylabel="edges", xscale="log" if alphas.min() > 0 else "linear")
     ax.xaxis.set_inverted(True)
@@ -56,7 +51,7 @@ def plot_graph(
     else:
         points = np.array([positions[name] for name in names], float)
 
-    ax, few = _axes(ax), len(names) <= _LABELLED
+    ax, few = axes(ax), len(names) <= _LABELLED
     colours = ["0.45" if each > 0 else "tab:red" for each in partial]
     widths = 0.2 + strength * (4 if few else 2)
     segments = list(points[ends.T])
@@ -64,7 +59,7 @@ def plot_graph(
     _draw_nodes(ax, points, [None if groups is None else groups.get(name) for name in names])
     for name, point in zip(names, points, strict=True) if few else ():
         style: dict[str, Any] = {"ha": "center", "fontsize": "small", "parse_math": False}
-        ax.annotate(name, point, (0, 7), textcoords="offset points", **style)
+        ax.annotate(shortened(name), point, (0, 7), textcoords="offset points", **style)
     ax.margins(0.08)
     ax.set_aspect("equal", adjustable="datalim")
     ax.set_axis_off()
@@ -77,8 +72,7 @@ def _draw_nodes(ax: "Axes", points: FloatArray, groups: list[Any]) -> None:
     ax.scatter(*points[labels == ""].T, color="0.75", edgecolors="white", **style)
     if kinds := sorted(set(labels.tolist()) - {""}):
         marks = [ax.scatter(*points[labels == k].T, edgecolors="white", **style) for k in kinds]
-        for text in ax.legend(marks, kinds, fontsize="small", frameon=False).get_texts():
-            text.set_parse_math(False)
+        named_legend(ax, marks, kinds, fontsize="small", frameon=False)
 
 
 def spring_layout(count: int, ends: IndexArray, strength: FloatArray) -> FloatArray:

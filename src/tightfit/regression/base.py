@@ -1,22 +1,28 @@
 """What the estimators of the regression engine share."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, special
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tightfit.core import checks
 from tightfit.core.arrays import FloatArray
+from tightfit.core.errors import InputError
+from tightfit.core.plots import draw_precision_recall
 from tightfit.core.stopping import StoppingRule
+from tightfit.regression import plots
 from tightfit.regression.form import Form
 from tightfit.regression.path import Path
-from tightfit.regression.prediction import product
+from tightfit.regression.prediction import mean_response, product
 from tightfit.regression.sample import Sample, check_offset, check_sample
 from tightfit.regression.setting import Setting, check_setting
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 # As dataclasses, the estimators inherit their parameters in a form that scikit-learn can read.
@@ -83,6 +89,43 @@ class LinearModel(BaseEstimator):
             table = fitted.reshape(len(fitted), -1)
             table += check_offset(offset, table.shape)
         return fitted
+
+    def plot(
+        self,
+        X: Any = None,
+        y: Any = None,
+        ax: "Axes | None" = None,
+        *,
+        sample_weight: Any = None,
+        offset: Any = None,
+    ) -> "Axes":
+        """Draw the residuals on some rows, or for classes the precision against the recall.
+
+        Without rows, as in ``plot()`` or ``plot(ax)``, draw the largest coefficients, or after
+        cross-validation the held-out error against alpha. ``sample_weight`` weighs the classes.
+        """
+        check_is_fitted(self)
+        if ax is None and hasattr(X, "xaxis") and y is None:
+            X, ax = None, X
+        if X is None and y is None:
+            return self._plot_alone(ax)
+        if X is None or y is None:
+            raise InputError("Give both X and y, or neither.")
+        fitted, family = self._linear(X, offset), getattr(self, "family_", "gaussian")
+        if hasattr(self, "classes_"):
+            scores = special.log_softmax(fitted, axis=1) if fitted[0].size > 1 else fitted
+            return draw_precision_recall(scores, y, self.classes_, sample_weight, ax)
+        y = checks.check_per_row("y", y, len(fitted), 2)
+        if y.size != fitted.size:
+            raise InputError(f"y must have the predictions' shape, {fitted.shape}, not {y.shape}.")
+        means, y = mean_response(Form(family), fitted), y.reshape(fitted.shape)
+        if family == "gaussian":
+            return plots.plot_residuals(means, y - means, None, ax)
+        return plots.plot_pearson_residuals(family, means, y, ax)
+
+    def _plot_alone(self, ax: "Axes | None") -> "Axes":
+        names, classes = (getattr(self, name, None) for name in ("feature_names_in_", "classes_"))
+        return plots.plot_coefficients(self.coef_, names, classes, ax)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "coef_")

@@ -100,8 +100,8 @@ class CrossValidated(LinearModel):
     def _strength(self) -> tuple[float, float]:
         return self.alpha_, self.l1_ratio_
 
-    def plot(self, ax: Any = None) -> Any:
-        """Draw the held-out error against alpha, and return the axes."""
+    def _plot_alone(self, ax: Any) -> Any:
+        """Draw the held-out error against alpha."""
         from tightfit.regression.plots import plot_validation
 
         return plot_validation(self.cv_results_, self.path_.l1_ratio, self.alpha_, ax)

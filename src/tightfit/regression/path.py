@@ -9,6 +9,7 @@ import numpy as np
 from tightfit.core import checks
 from tightfit.core.arrays import AnyArray, FloatArray, IndexArray
 from tightfit.core.certificate import Certificate
+from tightfit.core.display import ROWS, result_html
 from tightfit.regression.prediction import check_columns, mean_response, product
 from tightfit.regression.sample import check_offset
 from tightfit.regression.setting import Setting
@@ -122,6 +123,16 @@ class Path:
             columns=columns,
             values=values,
         )
+
+    def _repr_html_(self) -> str:
+        steps = np.unique(np.linspace(0, len(self.alphas) - 1, ROWS).round().astype(int))
+        used = [np.atleast_2d(self.values[k]).any(axis=0).sum() for k in steps]
+        rows = [
+            (k, self.alphas[k], count, self.certificates[k].objective, self.certificates[k].status)
+            for k, count in zip(steps, used, strict=True)
+        ]
+        header = ["step", "alpha", "columns", "objective", "status"]
+        return result_html(repr(self), {"l1_ratio": self.l1_ratio}, header, rows, len(rows))
 
     def __repr__(self) -> str:
         claim = "optimal" if self.certificates[0].stationarity is None else "local"

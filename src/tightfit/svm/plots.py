@@ -60,7 +60,8 @@ def _draw_plane(model: Any, X: Any, y: Any, ax: "Axes") -> list["Artist"]:
 
 
 def _draw_values(model: Any, values: FloatArray, y: Any, ax: "Axes") -> list["Artist"]:
-    bins = np.histogram_bin_edges(values, 40).tolist()
+    # The margin's edges keep the bins apart when every value is the same.
+    bins = np.histogram_bin_edges(np.append(values, [-1, 1]), 40).tolist()
     for level, style in (-1, "--"), (0, "-"), (1, "--"):
         ax.axvline(level, color="0.2", linestyle=style, linewidth=0.8)
     ax.set(xlabel="decision value", ylabel="rows")

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.certificate import Certificate
+from tightfit.core.display import frame_html
 from tightfit.transport.labels import Labels, names_at
 
 if TYPE_CHECKING:
@@ -93,3 +94,6 @@ class TransportPlan:
         from tightfit.transport.plots import plot_plan
 
         return plot_plan(self, ax)
+
+    def _repr_html_(self) -> str:
+        return frame_html("Transport plan", {"cost": self.cost}, self.to_frame(), self.certificate)

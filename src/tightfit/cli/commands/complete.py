@@ -6,6 +6,7 @@ import click
 
 from tightfit.cli.ratings_options import refuse_unless, solver_options
 from tightfit.cli.reading import reading_options
+from tightfit.cli.reporting import report_option
 
 
 @click.command()
@@ -32,6 +33,7 @@ from tightfit.cli.reading import reading_options
     help="Put the columns on one scale.  [default: without --alpha, if their scales differ widely]",
 )
 @solver_options
+@report_option
 @reading_options
 def complete(matrix: str, reading: dict[str, Any], **options: Any) -> None:
     """Fill the blanks of a table of numbers by a low-rank fit, and keep its known cells.

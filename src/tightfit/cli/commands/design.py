@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from tightfit.cli.reading import reading_options
+from tightfit.cli.reporting import report_option
 
 
 @click.command()
@@ -88,6 +89,7 @@ from tightfit.cli.reading import reading_options
 )
 @click.option("-o", "--output", metavar="FILE", help="Write the run sheet as CSV.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@report_option
 @reading_options
 def design(**options: Any) -> None:
     """Choose the runs of an experiment, and prove how near they are to the best.

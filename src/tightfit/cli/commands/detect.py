@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from tightfit.cli.reading import reading_options
+from tightfit.cli.reporting import report_option
 
 
 @click.command()
@@ -44,6 +45,7 @@ from tightfit.cli.reading import reading_options
 @click.option("--curve", metavar="FILE", help="Write the trade-off of the two errors as CSV.")
 @click.option("-o", "--output", metavar="FILE", help="Write the rule as CSV.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@report_option
 @reading_options
 def detect(**options: Any) -> None:
     """Find the best rule for deciding among hypotheses from one outcome.

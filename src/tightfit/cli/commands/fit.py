@@ -8,6 +8,7 @@ from click.core import ParameterSource
 from tightfit.cli.models import Model, models
 from tightfit.cli.output import certificate_lines, say, say_json
 from tightfit.cli.reading import reading_options
+from tightfit.cli.reporting import report_option, write_report
 
 _OWN = {option.name: option for model in models().values() for option in model.options}
 
@@ -80,6 +81,7 @@ _OWN = {option.name: option for model in models().values() for option in model.o
 @click.option(
     "-o", "--output", type=click.Path(dir_okay=False), help="Save the model, for predict."
 )
+@report_option
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 def fit(
     data: str, reading: dict[str, Any], output: str | None, as_json: bool, **options: Any
@@ -97,6 +99,7 @@ def fit(
     _refuse_foreign_options(model)
     from tightfit.cli.request import Request
     from tightfit.files.table import read_table
+    from tightfit.report.fits import of_fit
 
     frame = read_table(data, **reading)
     if options["target"] is None:
@@ -109,6 +112,7 @@ def fit(
 
         save_outcome(outcome, output, options["offset"])
     rows, certificate = outcome.rows, outcome.certificate
+    write_report(outcome.lines, certificate, of_fit(outcome.estimator, rows, outcome.fields))
     if as_json:
         asked = {"model": model.name, "target": rows.target, "rows_used": len(rows.y)}
         say_json(asked | outcome.fields | {"certificate": certificate, "notes": rows.notes})

@@ -7,6 +7,8 @@ import click
 
 from tightfit.cli.output import certificate_lines, note, say, say_json, table_lines
 from tightfit.cli.reading import reading_options
+from tightfit.cli.reporting import report_option, write_report
+from tightfit.report.pictures import of_graph
 
 _REASONS = {
     None: "",
@@ -73,6 +75,7 @@ _REASONS = {
     type=click.Path(dir_okay=False),
     help="Write every edge: as GraphML to a .graphml or .xml file, and otherwise as CSV.",
 )
+@report_option
 def graph(data: str, top: int, as_json: bool, output: str | None, **options: Any) -> None:
     """Find which columns of a table depend on each other directly, by the graphical lasso.
 
@@ -99,6 +102,20 @@ def graph(data: str, top: int, as_json: bool, output: str | None, **options: Any
         write_graphml(names, edges, " ".join([network.summary, *network.caveat]), output)
     elif output:
         write_csv(edges, output)
+    pairs = len(names) * (len(names) - 1) // 2
+    alpha = f"alpha {network.alpha:.4g}{_REASONS[criterion]}"
+    lines = [network.summary, *network.caveat]
+    lines.append(f"{len(edges):,} of {pairs:,} possible edges at {alpha}")
+    if top and len(edges):
+        header = ["source", "target", "partial correlation"]
+        lines += ["", *table_lines(header, edges.values[:top], 3)]
+        if len(edges) > top:
+            lines.append(f"and {len(edges) - top:,} weaker ones, which -o and --json list")
+    elif not len(edges) and criterion == "ebic" and options["time_limit"] is None:
+        lines.append(
+            "No edge is clear enough. For weaker ones, use --criterion cv or give --alpha."
+        )
+    write_report(lines, model.certificate_, of_graph(model))
     if as_json:
         for line in network.caveat:
             note(line)
@@ -108,15 +125,5 @@ def graph(data: str, top: int, as_json: bool, output: str | None, **options: Any
             | {"edges": edges.to_dict("records"), "certificate": model.certificate_}
             | {"notes": [*network.notes, *network.caveat]}
         )
-        return
-    pairs = len(names) * (len(names) - 1) // 2
-    say(network.summary, *network.caveat)
-    alpha = f"alpha {network.alpha:.4g}{_REASONS[criterion]}"
-    say(f"{len(edges):,} of {pairs:,} possible edges at {alpha}")
-    if top and len(edges):
-        say("", *table_lines(["source", "target", "partial correlation"], edges.values[:top], 3))
-        if len(edges) > top:
-            say(f"and {len(edges) - top:,} weaker ones, which -o and --json list")
-    elif not len(edges) and criterion == "ebic" and options["time_limit"] is None:
-        say("No edge is clear enough. For weaker ones, use --criterion cv or give --alpha.")
-    say("", *certificate_lines(model.certificate_, "precision matrix"))
+    else:
+        say(*lines, "", *certificate_lines(model.certificate_, "precision matrix"))

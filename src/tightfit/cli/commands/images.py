@@ -2,19 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from tightfit.cli.output import say, say_json, table_lines
+from tightfit.cli.reporting import report_option, write_report
 from tightfit.cli.saving_plots import check_picture_name, save_plot
 from tightfit.core.errors import InputError
+from tightfit.report.pictures import of_images
 
 if TYPE_CHECKING:
     from tightfit.cli.album import Album
 
 _MOST = 5000  # Grouping holds the distances between all pairs.
 _EXAMPLES = 3
+_EXAMPLE = "example:tiles"
 
 
 @dataclass
@@ -26,8 +30,13 @@ class _Answer:
     fields: dict[str, Any] = field(default_factory=dict)
 
 
+def _check_folder(context: click.Context, argument: click.Parameter, folder: str) -> Any:
+    existing = click.Path(exists=True, file_okay=False)
+    return folder if folder == _EXAMPLE else existing.convert(folder, argument, context)
+
+
 @click.command()
-@click.argument("folder", type=click.Path(exists=True, file_okay=False))
+@click.argument("folder", callback=_check_folder)
 @click.option(
     "--groups",
     type=click.IntRange(min=1),
@@ -69,6 +78,7 @@ class _Answer:
 )
 @click.option("-o", "--output", metavar="FILE", help="Write one row a picture as CSV.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@report_option
 def images(
     folder: str,
     groups: int | None,
@@ -84,18 +94,22 @@ def images(
 
     FOLDER is read with its subfolders, whose names are the labels. A distance is the mean angle,
     in degrees, by which hues must turn. A file that cannot be read is named and skipped.
+    The folder example:tiles holds pieces of scikit-learn's two photographs.
 
     \b
     Example:
-      tightfit images ~/Pictures --groups 4 --map map.png
+      tightfit images --groups 4 --map map.png example:tiles
     """
     if sum(map(bool, (groups, like, classify))) > 1:
         raise click.UsageError("Give only one of --groups, --like and --classify.")
     import pandas as pd
 
     from tightfit.cli.album import files_in, read_album
+    from tightfit.files.tiles import example_tiles
     from tightfit.files.writing import write_csv
 
+    if folder == _EXAMPLE:
+        folder = click.get_current_context().with_resource(example_tiles())
     files = files_in(folder)
     if len(files) > _MOST and (map_file or not (like or classify)):
         raise InputError(
@@ -113,8 +127,10 @@ def images(
         answer = _grouped(album, groups, neighbours)
     if output is not None:
         write_csv(pd.DataFrame(answer.rows), output)
+    draw = partial(_draw_map, album, [row["group"] for row in answer.rows if "group" in row])
     if map_file is not None:
-        _draw_map(album, [row["group"] for row in answer.rows if "group" in row], map_file)
+        save_plot(draw, map_file, (14, 9))
+    write_report(answer.lines, None, of_images(draw) if len(files) <= _MOST else ())
     if as_json:
         counted = {
             "pictures": answer.rows,
@@ -206,7 +222,7 @@ def _add_accuracy(answer: _Answer, album: "Album", neighbours: int) -> None:
     ]
 
 
-def _draw_map(album: "Album", groups: list[int], path: str) -> None:
+def _draw_map(album: "Album", groups: list[int], ax: Any) -> None:
     from tightfit.cli.album import degrees_between
     from tightfit.core import threads
     from tightfit.features.pictures import thumbnail
@@ -218,5 +234,4 @@ def _draw_map(album: "Album", groups: list[int], path: str) -> None:
     labels: Sequence[Any] | None = groups or None
     if len(album.classes) > 1:
         labels = [label or "(no label)" for label in album.labels]
-    distances = degrees_between(album.spectra)
-    save_plot(lambda ax: plot_thumbnails(distances, pictures, labels, ax), path, (14, 9))
+    plot_thumbnails(degrees_between(album.spectra), pictures, labels, ax)

@@ -7,6 +7,8 @@ import click
 
 from tightfit.cli.output import certificate_lines, note, plain, say_json
 from tightfit.cli.reading import reading_options
+from tightfit.cli.reporting import frame_lines, report_option, write_report
+from tightfit.report.pictures import of_predictions
 
 
 @click.command()
@@ -18,6 +20,7 @@ from tightfit.cli.reading import reading_options
 @reading_options
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @click.option("-o", "--output", type=click.Path(dir_okay=False), help="Write the CSV to a file.")
+@report_option
 def predict(
     model: str,
     data: str,
@@ -50,6 +53,10 @@ def predict(
     table = predictions(fitted, data, reading | {"on_note": heard}, keep)
     if output:
         write_csv(table, output)
+    kind = type(getattr(fitted, "estimator", fitted)).__name__
+    lines = [f"{len(table):,} predictions of {getattr(fitted, 'target', 'y')}, by a saved {kind}"]
+    pictures = of_predictions(table, hasattr(fitted, "classes_"))
+    write_report([*lines, *frame_lines(table)], fitted.certificate_, pictures)
     if as_json:
         columns = {name: column.tolist() for name, column in table.items()}
         say_json(columns | {"certificate": fitted.certificate_, "notes": notes})

@@ -6,6 +6,7 @@ import click
 
 from tightfit.cli.ratings_options import refuse_unless, solver_options
 from tightfit.cli.reading import reading_options
+from tightfit.cli.reporting import report_option
 
 
 @click.command()
@@ -44,6 +45,7 @@ from tightfit.cli.reading import reading_options
     help="The share of the ratings that measures the error. 0 skips that.",
 )
 @solver_options
+@report_option
 @reading_options
 def recommend(ratings: str, reading: dict[str, Any], **options: Any) -> None:
     """Recommend items to each user, and report the error on held-out ratings.

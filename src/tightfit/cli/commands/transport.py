@@ -8,7 +8,9 @@ import click
 
 from tightfit.cli.output import certificate_lines, say, say_json, table_lines
 from tightfit.cli.reading import reading_options
+from tightfit.cli.reporting import report_option, write_report
 from tightfit.cli.saving_plots import check_picture_name, save_plot
+from tightfit.report.pictures import of_plan
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,6 +51,7 @@ _SHOWN = 50
 @click.option("-o", "--output", metavar="FILE", help="Write the shipments as CSV.")
 @click.option("--plot", metavar="FILE", callback=check_picture_name, help="Draw the shipments.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@report_option
 @reading_options
 def transport(
     table: str,
@@ -81,13 +84,15 @@ def transport(
         write_csv(shipments, output)
     if plot is not None:
         save_plot(plan.plot, plot, (9, 6))
+    lines = _lines(plan, shipments)
+    write_report(lines, plan.certificate, of_plan(plan))
     if as_json:
         fields = {"cost": plan.cost, "shipments": shipments.to_dict("records")}
         for name in ("supply_prices", "demand_prices", "surplus"):
             fields[name] = getattr(plan, name).to_dict()
         say_json(fields | {"certificate": plan.certificate})
     else:
-        say(*_lines(plan, shipments), "", *certificate_lines(plan.certificate, "plan"))
+        say(*lines, "", *certificate_lines(plan.certificate, "plan"))
 
 
 def _lines(plan: "TransportPlan", shipments: "pd.DataFrame") -> list[str]:

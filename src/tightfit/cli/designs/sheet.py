@@ -1,5 +1,6 @@
 """From the options of ``tightfit design`` to a run sheet."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -9,14 +10,17 @@ import pandas as pd
 
 from tightfit.cli.designs.flags import forbidden, read_costs, read_factors
 from tightfit.cli.output import certificate_lines, note, say, say_json, shows_progress, table_lines
+from tightfit.cli.reporting import frame_lines, write_report
 from tightfit.core.errors import InfeasibleError, InputError
 from tightfit.design.candidates import Candidates, candidate_runs
 from tightfit.design.optimal import optimal_design
 from tightfit.design.result import Design
 from tightfit.files.table import read_table
 from tightfit.files.writing import write_csv
+from tightfit.report.pictures import of_design
 
 _SHOWN = 60  # With -o, a longer sheet is only in the file.
+_MOST_ON_PAGE = 500
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,7 @@ class Plan:
     design: Design
     sheet: pd.DataFrame
     existing: int
+    factors: list[str]
 
 
 def plan(options: dict[str, Any]) -> Plan:
@@ -53,7 +58,8 @@ def plan(options: dict[str, Any]) -> Plan:
         verbose=shows_progress(),
     )
     sheet = design.to_frame() if design.counts is None else design.run_sheet(options["seed"])
-    return Plan(design, sheet, 0 if existing is None else len(existing))
+    made = 0 if existing is None else len(existing)
+    return Plan(design, sheet, made, list(candidates.model.factors))
 
 
 def _from_file(
@@ -103,6 +109,9 @@ def show(chosen: Plan, options: dict[str, Any]) -> None:
     design, sheet = chosen.design, chosen.sheet
     if options["output"] is not None:
         write_csv(sheet, options["output"])
+    write_report(
+        _lines(chosen, options, True), design.certificate, of_design(design, chosen.factors)
+    )
     if options["as_json"]:
         say_json(
             {
@@ -117,22 +126,26 @@ def show(chosen: Plan, options: dict[str, Any]) -> None:
                 "certificate": design.certificate,
             }
         )
-        return
+    else:
+        say(*_lines(chosen, options, False), *certificate_lines(design.certificate, "design"))
+
+
+def _lines(chosen: Plan, options: dict[str, Any], on_page: bool) -> Iterator[str]:
+    design, sheet = chosen.design, chosen.sheet
     what = "Weights" if design.counts is None else f"{len(sheet):,} runs, in random order,"
     added = f", added to {chosen.existing:,} already made" if chosen.existing else ""
     size = len(design.weights)
-    say(
-        f"{what} from {size:,} candidates by the {design.criterion} criterion{added}",
-        f"Model: {', '.join(design.terms)}",
-        "",
-    )
-    if options["output"] is None or len(sheet) <= _SHOWN:
-        rows = (sheet if design.counts is not None else _short_weights(sheet)).astype(object)
-        say(*table_lines(list(sheet.columns), rows.fillna("").to_numpy().tolist(), digits=15), "")
+    yield f"{what} from {size:,} candidates by the {design.criterion} criterion{added}"
+    yield from (f"Model: {', '.join(design.terms)}", "")
+    rows = sheet if design.counts is not None else _short_weights(sheet)
+    if on_page:
+        yield from (*frame_lines(rows, _MOST_ON_PAGE, digits=15), "")
+    elif options["output"] is None or len(sheet) <= _SHOWN:
+        cells = rows.astype(object).fillna("").to_numpy().tolist()
+        yield from (*table_lines(list(sheet.columns), cells, digits=15), "")
     if design.cost is not None:
-        say(f"Cost: {design.cost:.10g} of {options['budget']:.10g}")
-    proven = np.floor(design.efficiency * 1e4 + 1e-6) / 1e4
-    say(f"Efficiency: at least {proven:.2%}", *certificate_lines(design.certificate, "design"))
+        yield f"Cost: {design.cost:.10g} of {options['budget']:.10g}"
+    yield f"Efficiency: at least {np.floor(design.efficiency * 1e4 + 1e-6) / 1e4:.2%}"
 
 
 def _short_weights(sheet: pd.DataFrame) -> pd.DataFrame:

@@ -8,6 +8,7 @@ import numpy as np
 
 from tightfit.cli.detectors.table import distributions
 from tightfit.cli.output import certificate_lines, say, say_json, table_lines
+from tightfit.cli.reporting import write_report
 from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.errors import InputError
 from tightfit.design.result import unused_name
@@ -16,6 +17,7 @@ from tightfit.detection.result import Detector
 from tightfit.detection.tradeoff import detector_tradeoff
 from tightfit.files.table import read_table
 from tightfit.files.writing import write_csv
+from tightfit.report.pictures import of_detector
 
 _LISTED = 20
 
@@ -46,13 +48,15 @@ def find_and_show(options: dict[str, Any]) -> None:
         rule = detector.to_frame().reset_index(drop=True)
         rule.insert(0, unused_name(table.index.name, rule), table.index)
         write_csv(rule, options["output"])
+    lines = [_title(detector, options), "", *_rule_lines(detector, table.index.name), ""]
+    lines += _rate_lines(detector)
+    write_report(lines, detector.certificate, of_detector(detector, columns))
     if options["as_json"]:
         fields = "goal hypotheses outcomes matrix detection_probabilities errors false_positive"
         fields += " false_negative threshold certificate"
         say_json({name: getattr(detector, name) for name in fields.split()})
     else:
-        say(_title(detector, options), "", *_rule_lines(detector, table.index.name), "")
-        say(*_rate_lines(detector), "", *certificate_lines(detector.certificate, "rule"))
+        say(*lines, "", *certificate_lines(detector.certificate, "rule"))
 
 
 def _read_prior(text: str, names: list[str]) -> FloatArray:

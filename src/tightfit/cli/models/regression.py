@@ -104,9 +104,10 @@ def _validation(model: Any, seed: int) -> dict[str, Any]:
 
 def _validation_lines(found: dict[str, Any], model: Any) -> list[str]:
     error = "mean_squared_error" if model.family_ == "gaussian" else "mean_deviance"
+    spread = float(f"{found['standard_error']:.2g}")
     lines = [
         f"Held-out {error.replace('_', ' ')} {found[error]:.4g} "
-        f"(standard error {found['standard_error']:.2g}) over {found['folds']} folds"
+        f"(standard error {spread:g}) over {found['folds']} folds"
     ]
     if found["at_edge"]:
         first = model.alpha_min_ == model.path_.alphas[0]

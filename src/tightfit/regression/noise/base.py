@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tightfit.core import checks
 from tightfit.core.arrays import FloatArray
-from tightfit.regression.noise import plots
+from tightfit.regression import plots
 from tightfit.regression.noise.data import check_target
 from tightfit.regression.noise.problem import Solution
 from tightfit.regression.prediction import product

@@ -11,6 +11,7 @@ import numpy as np
 from tightfit.core import checks, threads
 from tightfit.core.arrays import FloatArray
 from tightfit.core.certificate import Certificate
+from tightfit.core.display import result_html
 from tightfit.core.errors import InputError
 from tightfit.core.progress import progress
 from tightfit.core.stopping import StoppingRule
@@ -32,6 +33,12 @@ class Pursuit:
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the coefficients that are not zero."""
         return plot_coefficients(self.coef, ax)
+
+    def _repr_html_(self) -> str:
+        used, header = self.coef.nonzero()[0], ["column", "coefficient"]
+        facts = {"columns": len(self.coef), "not zero": len(used)}
+        rows = zip(used, self.coef[used], strict=True)
+        return result_html("Basis pursuit", facts, header, rows, len(used), self.certificate)
 
 
 def basis_pursuit(
