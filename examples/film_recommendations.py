@@ -16,7 +16,8 @@ titles = ratings.groupby("movieId")["title"].first()
 model = tightfit.MatrixCompletion().fit(ratings[["userId", "movieId"]], ratings["rating"])
 print(f"rank {model.rank_}, alpha {model.alpha_:.3g}; {model.certificate_}")
 
-taste = {"Toy Story": 5, "Lion King, The": 5, "Shrek": 5, "Pulp Fiction": 1, "Fight Club": 1.5}
+taste = dict.fromkeys(["Toy Story", "Lion King, The", "Shrek", "Aladdin", "Finding Nemo"], 5)
+taste |= dict.fromkeys(["Pulp Fiction", "Fight Club", "Reservoir Dogs"], 2)
 most_rated = ratings["movieId"].value_counts().index
 ids = titles[most_rated].drop_duplicates()
 model.add_user("new", {film: taste[title] for film, title in ids.items() if title in taste})

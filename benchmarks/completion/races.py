@@ -188,7 +188,7 @@ RACES = {
     "rank-32-strong": partial(rank_32, 25, (10, 16, 20, 25)),
     "max-margin-small": partial(max_margin, 60, 40, 1000),
     "max-margin": partial(max_margin, 200, 150, 9000),
-    "max-margin-large": partial(max_margin, 600, 400, 40_000),
+    "max-margin-large": partial(max_margin, 500, 350, 25_000),
     "max-margin-films": max_margin_films,
     "films": partial(quality, "films", (9, 12, 15, 20), _sgd((0.005, 0.01), (0.05, 0.1, 0.15))),
     "insteval": partial(
