@@ -10,7 +10,7 @@ import numpy as np
 from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.jit import kernel
 from tightfit.core.stopping import StoppingRule
-from tightfit.svm.linear.problem import Plane, Problem
+from tightfit.svm.linear.problem import Plane, Problem, Round
 from tightfit.svm.points import Points, add, dot, fetch
 
 _MOST_PASSES = 40.0
@@ -18,7 +18,7 @@ _MOST_PASSES = 40.0
 
 def rounds(
     problem: Problem, stop: StoppingRule, start: Plane | None, tol: float
-) -> Iterator[tuple[Plane, float]]:
+) -> Iterator[Round]:
     """Yield ever better answers with estimates of their gaps, until progress is too slow."""
     design, size = problem.design, len(problem.rows)
     coef, weights = np.zeros(size), np.zeros(design.width + 1)
@@ -56,7 +56,7 @@ def rounds(
         objective = problem.objective(weights, shortfalls)
         linear, curvature = problem.dual_terms(coef, weights)
         gap = (objective - linear + curvature / 2 + weights[-1] * excess + abs(excess)) / objective
-        yield Plane(weights.copy(), coef.copy()), gap
+        yield Round(Plane(weights, coef), gap, shortfalls)
         aim = min(aim / 2, max(0.8 * tol, gap / 30))
         settled = np.where(coef == 0, -shortfalls, shortfalls * (np.abs(coef) >= problem.limits))
         active = (settled <= min(1.2 * typical, 0.1)).nonzero()[0]

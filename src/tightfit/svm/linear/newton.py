@@ -15,7 +15,7 @@ from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.jit import inlined, kernel
 from tightfit.core.stopping import StoppingRule
 from tightfit.svm import hinge, points
-from tightfit.svm.linear.problem import Plane, Problem
+from tightfit.svm.linear.problem import Plane, Problem, Round
 from tightfit.svm.linear.systems import Equations
 
 _MOST_STEPS = 50
@@ -34,7 +34,7 @@ class _Part(NamedTuple):
 
 def rounds(
     problem: Problem, stop: StoppingRule, start: Plane | None, exact: bool
-) -> Iterator[tuple[Plane, float]]:
+) -> Iterator[Round]:
     """Yield ever better answers, each with an estimate of its relative gap.
 
     ``exact`` ends each round at its very minimum, where the weights are those that the dual
@@ -48,7 +48,7 @@ def rounds(
     if start is not None:
         weights, shares = start.weights.copy(), np.abs(start.coef) / problem.costs
     elif size > _THINNING * max(30 * design.width, 500):
-        for plane, gap in rounds(problem.thinned(_THINNING), stop, None, False):
+        for plane, gap, _ in rounds(problem.thinned(_THINNING), stop, None, False):
             weights = plane.weights
             if gap < 0.02 or stop.out_of_time():
                 break
@@ -72,7 +72,7 @@ def rounds(
         # A total of the coefficients other than 0 costs the bound about that much.
         excess = smoothed.weights[-1] * smoothed.pull[-1] + abs(smoothed.pull[-1])
         gap = (objective - linear + curvature / 2 + excess) / objective
-        yield Plane(smoothed.weights.copy(), coef), gap
+        yield Round(Plane(smoothed.weights, coef), gap)
         # After a round of many steps, a much stiffer one would take yet more.
         growth = 4 if smoothed.steps <= 3 or size <= hinge.SMALL else 3 if sigma < 0.1 else 1.5
         sigma = min(sigma * growth, 1e16 if problem.squared else 1e7)

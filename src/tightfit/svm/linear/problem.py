@@ -19,6 +19,15 @@ class Plane(NamedTuple):
     coef: FloatArray
 
 
+class Round(NamedTuple):
+    """What a method found, with an estimate of its relative gap. The next round may change it."""
+
+    plane: Plane
+    estimate: float
+    shortfalls: FloatArray | None = None
+    """``1 - y_i f_i``, if that was computed afresh from the rows."""
+
+
 class Candidate(NamedTuple):
     """An answer with a feasible dual point, its rows' ``1 - y_i f_i``, and what it proves."""
 
@@ -108,14 +117,14 @@ class Problem:
             curvature += coef @ (coef / self.costs) / 2
         return float(coef @ self.signs), float(curvature)
 
-    def score(self, plane: Plane) -> Candidate:
+    def score(self, plane: Plane, shortfalls: FloatArray | None = None) -> Candidate:
         """Return what an answer proves, computed afresh from the rows."""
         weights, coef = plane.weights.copy(), plane.coef.copy()
         if self.design.one:
             hinge.balance(coef, self.limits)
         linear, curvature = self.dual_terms(coef, self.design.combine(self.rows, coef))
         share = linear / curvature if curvature > 1.1 * linear else 1.0
-        shortfalls = self.shortfalls(weights)
+        shortfalls = self.shortfalls(weights) if shortfalls is None else shortfalls
         free = (coef != 0) & (np.abs(coef) < self.limits)
         if self.design.one and not self.squared and (len(coef) <= hinge.SMALL or not free.any()):
             shift = hinge.best_intercept(self.signs * shortfalls, self.signs, self.costs)

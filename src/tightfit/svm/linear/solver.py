@@ -10,7 +10,7 @@ from tightfit.core.certificate import Certificate
 from tightfit.core.stopping import StoppingRule
 from tightfit.svm import hinge
 from tightfit.svm.linear import descent, newton
-from tightfit.svm.linear.problem import Candidate, Plane, Problem
+from tightfit.svm.linear.problem import Candidate, Plane, Problem, Round
 from tightfit.svm.linear.systems import FEW_COLUMNS
 
 _FINEST = 1e-13
@@ -37,13 +37,13 @@ def solve(
         best = problem.score(start)
     if best is None or best.gap > stop.tol:
         answers = _rounds(problem, stop, start, aim, exact or small)
-        for iteration, (plane, estimate) in enumerate(answers, 1):
+        for iteration, (plane, estimate, shortfalls) in enumerate(answers, 1):
             # Far from the optimum a round may stall while the method stiffens.
             stalled = not estimate < 0.9 * least and (least < 1e-6 or iteration > 60)
             idle, least = idle + 1 if stalled or estimate <= aim else 0, min(least, estimate)
             ended = idle == _PATIENCE or iteration >= stop.max_iter or stop.out_of_time()
             if estimate <= max(aim, 1e-9) or idle or ended:
-                found = problem.score(plane)
+                found = problem.score(plane, shortfalls)
                 best = found if best is None or found.gap < best.gap else best
                 if best.gap <= max(aim, min(stop.tol, 1e-10)) or ended:
                     break
@@ -58,12 +58,12 @@ def _clipped(problem: Problem, plane: Plane) -> np.ndarray:
 
 def _rounds(
     problem: Problem, stop: StoppingRule, start: Plane | None, aim: float, exact: bool
-) -> Iterator[tuple[Plane, float]]:
+) -> Iterator[Round]:
     """Coordinate descent is best on many columns, unless they are ill-conditioned."""
     design = problem.design
     tall = design.width <= FEW_COLUMNS and 4 * design.width < len(problem.rows)
     if not (tall or design.width <= 100):
-        for plane, gap in descent.rounds(problem, stop, start, aim):
-            yield plane, gap
-            start = plane if gap < 0.5 else None
+        for found in descent.rounds(problem, stop, start, aim):
+            yield found
+            start = found.plane if found.estimate < 0.5 else None
     yield from newton.rounds(problem, stop, start, exact)
