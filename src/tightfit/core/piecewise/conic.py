@@ -24,15 +24,19 @@ class Conic:
 
     def __call__(self, program: Program, start: FloatArray) -> Answer:
         best = Answer(start, np.zeros(len(program.y)), 0.0)
-        for _ in range(3):  # The units of one attempt come from the answer of the last.
-            answer, objective = self._attempt(program, best.theta)
-            best = answer if answer.bound >= best.bound else replace(best, theta=answer.theta)
-            # After a failure the objective is infinite, and another attempt would be the same.
-            if objective - best.bound <= 1e-8 * objective or self.stop.out_of_time():
+        for _ in range(4):  # The units of one attempt come from the answer of the last.
+            known = best.bound
+            answer, objective = self._attempt(program, best.theta, known)
+            best = answer if answer.bound >= known else replace(best, theta=answer.theta)
+            if objective < np.inf:
+                done = objective - best.bound <= 1e-8 * objective
+            else:  # A failure may still have shown that the objective was sized too small.
+                done = best.bound <= 2 * known
+            if done or self.stop.out_of_time():
                 break
         return replace(best, finished=not self.stop.out_of_time())
 
-    def _attempt(self, program: Program, start: FloatArray) -> tuple[Answer, float]:
+    def _attempt(self, program: Program, start: FloatArray, bound: float) -> tuple[Answer, float]:
         import cvxpy
 
         k, r = program.kinks, program.y - program.A @ start
@@ -55,7 +59,7 @@ class Conic:
         if k < len(r):
             loss += unit**2 / 2 * cvxpy.sum_squares(r[k:] / unit - program.A[k:] @ step)
         # The objective is brought to about 1 for each row, so that the multipliers are near 1.
-        size = (float(penalty.value) + program.loss(r) or unit) / len(r)
+        size = (max(float(penalty.value) + program.loss(r), bound) or unit) / len(r)
         every = [*constraints, *(side for *_, side in sides)]
         checked = solve_checked(loss / size, every, step, self.stop)
         theta, objective, dual = start, np.inf, np.zeros(len(r))

@@ -82,7 +82,8 @@ def _without_slack(problem: Problem, stop: StoppingRule) -> Answer | None:
 def _tidied(problem: Problem, theta: FloatArray) -> FloatArray:
     """Meet an ellipsoid's condition exactly, or make exact a function that is all but constant."""
     if problem.bowl is not None:
-        return problem.bowl.deepened(theta)
+        stretched = theta / np.clip(problem.bowl.curvature(theta), 0.5, 1.0) * (1 + 1e-12)
+        return min(stretched, problem.bowl.deepened(theta), key=problem.objective)
     constant = problem.constant()
     return (
         constant if problem.objective(constant) <= problem.objective(theta) * (1 + 1e-12) else theta
