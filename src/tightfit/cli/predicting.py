@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from tightfit.core.errors import InputError
+from tightfit.core.wording import counted
 from tightfit.features.encoding import Encoding, is_sparse, select
 from tightfit.features.table_model import TableModel
-from tightfit.features.wording import counted
 from tightfit.files.table import read_table
 
 

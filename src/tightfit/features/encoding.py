@@ -12,9 +12,9 @@ from scipy import sparse
 
 from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.errors import InputError
+from tightfit.core.wording import counted, listed
 from tightfit.features import cells, faults
 from tightfit.features.dates import date_fault, days
-from tightfit.features.wording import counted, listed
 
 MISSING_LEVEL = "(missing)"
 _DENSE_INDICATORS = 20_000_000  # Beyond this many cells the indicators are kept sparse.

@@ -10,9 +10,9 @@ import pandas as pd
 
 from tightfit.core.arrays import FloatArray
 from tightfit.core.errors import InputError
+from tightfit.core.wording import listed
 from tightfit.features import cells
 from tightfit.features.dates import date_fault
-from tightfit.features.wording import listed
 
 _NINES = re.compile(r"-9|-0\.99+|-?9\.99+|-?99+(?:\.9+)?")
 

@@ -12,7 +12,7 @@ from scipy.sparse import csgraph
 from tightfit.core import checks
 from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.errors import InputError
-from tightfit.features.wording import counted, listed
+from tightfit.core.wording import counted, listed
 
 CUTOFF = 8.0
 MOST_RESIDUES = 10_000

@@ -11,6 +11,8 @@ from scipy import sparse
 
 from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.errors import InputError
+from tightfit.core.wording import counted as counted
+from tightfit.core.wording import listed as listed
 from tightfit.features import cells
 from tightfit.features.dates import days
 from tightfit.features.encoding import (
@@ -25,8 +27,6 @@ from tightfit.features.encoding import (
 from tightfit.features.faults import refuse_infinities as refuse_infinities
 from tightfit.features.faults import refuse_missing_codes
 from tightfit.features.faults import refuse_stray_words as refuse_stray_words
-from tightfit.features.wording import counted as counted
-from tightfit.features.wording import listed as listed
 
 MOST_LEVELS = 100_000
 _NUMBERING = re.compile(

@@ -8,6 +8,7 @@ import pandas as pd
 
 from tightfit.core.arrays import AnyArray, FloatArray, IndexArray
 from tightfit.core.errors import InputError
+from tightfit.core.wording import counted, listed
 from tightfit.features import cells
 from tightfit.features.faults import refuse_infinities, refuse_missing_codes, refuse_stray_words
 from tightfit.features.table import (
@@ -15,7 +16,6 @@ from tightfit.features.table import (
     NoColumnError,
     encode,
 )
-from tightfit.features.wording import counted, listed
 
 _MOST_CLASSES = 1000
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from tightfit.core.errors import InputError
+from tightfit.core.wording import counted, listed
 from tightfit.features.cells import MISSING, Style, is_number
-from tightfit.features.wording import counted, listed
 from tightfit.files import limits, records
 from tightfit.files.source import line_number
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from tightfit.core.errors import InputError
+from tightfit.core.wording import counted, listed
 from tightfit.features.protein import Structure
-from tightfit.features.wording import counted, listed
 from tightfit.files.source import read_text
 
 _Place = tuple[str, str, int]  # The chain, the residue's number, and which use of the two it is.

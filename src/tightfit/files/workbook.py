@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tightfit.core.errors import InputError
-from tightfit.features.wording import listed
+from tightfit.core.wording import listed
 from tightfit.files import limits
 from tightfit.files.records import UNIT
 from tightfit.files.source import ZIP

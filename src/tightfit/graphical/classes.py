@@ -11,7 +11,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from tightfit.core import checks
 from tightfit.core.arrays import AnyArray, FloatArray, IndexArray
 from tightfit.core.errors import InputError
-from tightfit.graphical.covariance import Covariance, Sample, listed
+from tightfit.core.wording import listed
+from tightfit.graphical.covariance import Covariance, Sample
 from tightfit.graphical.walk import Walk
 
 _FLOOR = 1e-6  # Of its whole variance, for a column that has none inside the classes.

@@ -18,6 +18,7 @@ from tightfit.core.jit import kernel
 from tightfit.core.matrix.moments import Moments, NotFiniteError, measure
 from tightfit.core.matrix.rows import Rows
 from tightfit.core.stopping import StoppingRule
+from tightfit.core.wording import listed
 from tightfit.graphical.linear_algebra import is_definite, least_eigenpair
 
 MOST_VARIABLES = 30_000
@@ -165,12 +166,6 @@ def _refuse_indefinite(covariance: Covariance, stop: StoppingRule) -> None:
             "of correlations. Estimates from different rows for each pair can do that. Use the "
             "same rows for all, or clip the negative eigenvalues."
         )
-
-
-def listed(labels: list[str], most: int = 8) -> str:
-    """Return the first few labels, and how many more there are."""
-    rest = f" and {len(labels) - most:,} more" if len(labels) > most else ""
-    return ", ".join(labels[:most]) + rest
 
 
 def involved(labels: list[str], direction: FloatArray) -> str:

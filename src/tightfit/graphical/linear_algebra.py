@@ -1,17 +1,14 @@
 """Log-determinants, and the products of sparse rows with a dense matrix."""
 
-import ctypes
-import functools
 import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.extending import get_cython_function_address
 from scipy import linalg, sparse
 
-from tightfit.core import threads
 from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.jit import kernel, subroutine
+from tightfit.core.lapack import factor_in_place
 
 _SMALL = 200  # Up to this size LAPACK is faster than any use of sparsity.
 _MOST_NEIGHBOURS = 120
@@ -45,21 +42,9 @@ class Compressed(NamedTuple):
         return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
 
 
-@functools.cache
-def _potrf() -> Any:
-    """Return LAPACK's Cholesky routine. Called this way it works in place and frees the GIL."""
-    address = get_cython_function_address("scipy.linalg.cython_lapack", "dpotrf")
-    return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 5)(address)
-
-
 def log_det(matrix: FloatArray) -> float:
     """Destroy a symmetric C-ordered matrix for its log-determinant: -inf if it is not definite."""
-    assert matrix.flags.c_contiguous
-    assert matrix.dtype == np.float64
-    size, failure = ctypes.byref(ctypes.c_int(len(matrix))), ctypes.c_int()
-    with threads.lend_to_blas(len(matrix) ** 3 / 12):
-        _potrf()(b"L", size, matrix.ctypes.data, size, ctypes.byref(failure))
-    value = -math.inf if failure.value else 2 * float(np.log(matrix.diagonal()).sum())
+    value = 2 * float(np.log(matrix.diagonal()).sum()) if factor_in_place(matrix) else -math.inf
     return value if math.isfinite(value) else -math.inf
 
 
