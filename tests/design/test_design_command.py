@@ -93,3 +93,24 @@ def test_failures_have_a_status_and_a_cause(arguments, status, message):
     done = run(arguments)
     assert done.exit_code == status
     assert message in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "text", "status", "message"),
+    [
+        ("- --runs 6", FILE.replace("0.5", "#DIV/0!"), 2, "data row 2 has '#DIV/0!'"),
+        ("- --runs 6 --term x", FILE.replace("0.5", "0.5x"), 2, "data row 2 has '0.5x'"),
+        ("- --runs 6 --term price", FILE.replace("0.5", "0.5x"), 0, "Model: Intercept, price"),
+        ("- --runs 6", FILE.replace("0.5", ""), 2, "'x' is blank or infinite in data row 2"),
+        ("- --runs 6", FILE + "Total,2.7,,10\n", 0, "from 4 candidates"),
+        ("- --runs 6", "x,y\n1,2\n2,5\n3,1\nTotal,8\n", 2, "data row 4 has 'Total'"),
+        ("--factor x=0,5:1,5", "", 2, "decimals with a point"),
+        ("--factor x=1,2,4x", "", 0, "'4x' is no number"),
+        ("--factor ratio=1:1,1:2", "", 0, "ratio[1:2]"),
+        ("--factor x=0:1 --runs 11 --max-replicates 1", "", 3, "Raise it to 3"),
+    ],
+)
+def test_a_slip_does_not_silently_change_the_model(arguments, text, status, message):
+    done = run(arguments, text)
+    assert done.exit_code == status
+    assert message in done.output

@@ -265,3 +265,18 @@ def test_an_entropy_constraint_holds():
     design = optimal_design(cloud(200, 4), constraints=lambda w: cp.sum(cp.entr(w)) >= 4)
     assert design.certificate.status == "optimal"
     assert entropy(design.weights) == pytest.approx(4, abs=1e-6)
+
+
+def test_labelled_costs_and_bounds_are_matched_to_the_candidates():
+    V = pd.DataFrame(np.vander(np.linspace(-1, 1, 5), 3), list("abcde"))
+    cost, most = pd.Series([1, 2, 3, 5, 9], V.index), pd.Series([0.3, 1, 1, 1, 1], V.index)
+    wanted = optimal_design(V.to_numpy(), "D", None, list(cost), 3, bounds=(0, list(most)))
+    found = optimal_design(V, "D", None, cost[::-1], 3, bounds=(0, most[::-1]))
+    np.testing.assert_allclose(found.weights, wanted.weights)
+    with pytest.raises(InputError, match="another order"):
+        optimal_design(V.reset_index(drop=True), cost=pd.Series(list(cost))[::-1], budget=3)
+
+
+def test_factors_in_place_of_candidates_get_the_way_out():
+    with pytest.raises(InputError, match="candidate_runs"):
+        optimal_design({"temp": (20, 80)})

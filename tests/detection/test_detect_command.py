@@ -97,3 +97,16 @@ def test_bad_input_is_named(arguments, text, message):
     done = run(arguments, text)
     assert done.exit_code == 2
     assert message in done.stderr
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "o,a,b,Total\nx,70,10,80\ny,30,90,120\nTotal,100,100,200\n",
+        "o,All,a,b\nAll,200,100,100\nx,80,70,10\ny,120,30,90\n",
+        "o,a,b,Remarks\nx,70,10,checked\ny,30,90,\n",
+    ],
+)
+def test_margins_and_remarks_are_no_hypotheses(text):
+    assert answer(text=text)["hypotheses"] == ["a", "b"]
+    assert answer(text=text)["certificate"]["objective"] == pytest.approx(0.25)

@@ -202,3 +202,17 @@ def test_float32_and_negative_zero_are_ordinary():
 def test_bad_input_is_named(arguments, options, message):
     with pytest.raises(InputError, match=message):
         optimal_detector(*arguments, **options)
+
+
+def test_a_labelled_prior_and_cost_are_matched_to_the_hypotheses():
+    p, q = pd.Series([0.7, 0.2, 0.1], name="well"), pd.Series([0.1, 0.2, 0.7], name="ill")
+    cost = pd.DataFrame([[0, 9], [1, 0]], ["well", "ill"], ["well", "ill"])
+    wanted = optimal_detector(p, q, prior=[0.8, 0.2], cost=cost.to_numpy()).certificate.objective
+    for found in (
+        optimal_detector(p, q, prior={"ill": 0.2, "well": 0.8}, cost=cost.iloc[::-1]),
+        optimal_detector(p, q, prior=pd.Series([0.8, 0.2]), cost=cost.iloc[:, ::-1]),
+        optimal_detector(list(p), list(q), prior=pd.Series([0.2, 0.8], [1, 0]), cost=cost),
+    ):
+        assert found.certificate.objective == wanted
+    with pytest.raises(InputError, match="'sick'"):
+        optimal_detector(p, q, prior={"sick": 0.2, "well": 0.8})

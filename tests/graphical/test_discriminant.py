@@ -88,3 +88,11 @@ def test_a_column_that_only_repeats_the_class_is_named():
 def test_a_bad_parameter_is_named(options):
     with pytest.raises(InputError, match=next(iter(options))):
         SparseDiscriminant(**options).fit(*classes(20, 4))
+
+
+def test_labelled_priors_are_matched_to_the_classes():
+    X, y = load_wine(return_X_y=True, as_frame=True)
+    for labels in y, y.map({0: "c", 1: "a", 2: "b"}):
+        shares = labels.value_counts(normalize=True)
+        model = SparseDiscriminant(0.1, priors=shares).fit(X, labels)
+        np.testing.assert_allclose(model.priors_, shares[model.classes_])

@@ -262,3 +262,38 @@ def test_lda_chooses_alpha_for_several_classes_with_gaps():
     assert list(result["coefficients"]) == result["classes"] == sorted(set(frame["target"]))
     assert result["training_accuracy"] > 0.95
     assert "Brier" in run(*arguments, input=text).stdout
+
+
+@pytest.mark.parametrize("named", [True, False])
+def test_a_row_of_totals_makes_no_edges(named):
+    table = pd.DataFrame(np.random.default_rng(0).normal(10, 1, (30, 3)), columns=list("abc"))
+    wanted = as_json("graph", "-", "--alpha", 0.1, input=table.to_csv(index=False))
+    table = table.rename(index="case {}".format)
+    table.loc["Total"] = table.sum()
+    found = as_json("graph", "-", "--alpha", 0.1, input=table.to_csv(index=named))
+    assert found["edges"] == wanted["edges"]
+    assert "Dropped the last row, which totals the others." in found["notes"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",a,b,c\na,1,,\nb,0.5,1,\nc,0.2,0.1,1\n",
+        "a,b,c\n1,0.5,0.2\n,1,0.1\n,,1\n",
+        ",a,b,c\nc,0.2,0.1,1\na,1,0.5,0.2\nb,0.5,1,0.1\n",
+    ],
+)
+def test_a_covariance_may_be_a_triangle_or_have_its_rows_in_any_order(text):
+    whole = "a,b,c\n1,0.5,0.2\n0.5,1,0.1\n0.2,0.1,1\n"
+    command = "graph", "-", "--kind", "covariance", "--alpha", 0.05
+    assert as_json(*command, input=text)["edges"] == as_json(*command, input=whole)["edges"]
+
+
+def test_a_covariance_is_not_taken_for_rows():
+    for text in "a,b,c\n1,0.5,0.2\n0.5,1,0.1\n0.2,0.1,1\n", "a,b,c\n1,,\n0.5,1,\n0.2,0.1,1\n":
+        assert "--kind covariance" in run("graph", "-", input=text, status=2).stderr
+
+
+def test_the_word_total_does_not_cost_a_column_of_numbers():
+    text = "a,b,c\n1,2,3\n3,1,4\n2,5,7\n7,1,8\nTotal,9,22\n"
+    assert "data row 5 has 'Total'" in run("graph", "-", input=text, status=2).stderr

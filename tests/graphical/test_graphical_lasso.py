@@ -305,3 +305,17 @@ def test_scikit_learn_check_passes(estimator, check):
 @pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_column_names_are_checked(estimator):
     estimator_checks.check_dataframe_column_names_consistency("tightfit", estimator)
+
+
+def test_a_frame_of_penalties_is_matched_by_name():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 4)), columns=list("abcd"))
+    alpha = pd.DataFrame(0.01, X.columns, X.columns)
+    alpha.loc["a"] = alpha["a"] = np.inf
+    wanted = GraphicalLasso(alpha.to_numpy()).fit(X).precision_
+    turned = alpha.iloc[::-1, ::-1]
+    for frame in turned, alpha.iloc[::-1], turned.reset_index(drop=True):
+        model = GraphicalLasso(frame).fit(X)
+        np.testing.assert_array_equal(model.precision_, wanted)
+        assert audit.certify(model, X, None, None, None, None).status == "optimal"
+    with pytest.raises(InputError, match="'z'"):
+        GraphicalLasso(alpha.rename(columns={"a": "z"})).fit(X)

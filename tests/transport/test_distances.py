@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from scipy.stats import wasserstein_distance
 from sklearn.neighbors import KNeighborsClassifier
 
-from tightfit import emd, pairwise_emd, solve_transport
+from tightfit import InputError, emd, pairwise_emd, solve_transport
 from transport.oracle import as_routes, least_cost
 
 RNG = np.random.default_rng(0)
@@ -105,3 +105,18 @@ def test_the_table_feeds_scikit_learn(ground):
     assert (table == pairwise_emd(H, **ground, n_jobs=1)).all()
     model = KNeighborsClassifier(1, metric="precomputed").fit(table, y)
     assert (model.predict(pairwise_emd(H[:9], H, **ground)) == y[:9]).all()
+
+
+@pytest.mark.parametrize("labels", [[2, 0, 1], [0, 1, 5]])
+def test_numbered_bins_out_of_step_are_not_taken_for_neighbours(labels):
+    a, b = pd.Series([1, 0, 0], labels), pd.Series([0, 0, 1], labels)
+    with pytest.raises(InputError, match="even steps"):
+        emd(a, b)
+    with pytest.raises(InputError, match="even steps"):
+        pairwise_emd(pd.DataFrame([a, b]))
+    assert emd(a, b, positions=a.index) == abs(labels[0] - labels[2])
+
+
+def test_counts_of_different_values_are_not_matched_by_position():
+    with pytest.raises(InputError, match="lacks"):
+        emd({0: 1, 1: 1, 2: 1}, {1: 1, 2: 1, 3: 1})

@@ -307,3 +307,13 @@ def test_coordinates_are_matched_by_name():
     shipment = transport_points(x, z, metric="great_circle").to_frame().iloc[0]
     assert (shipment["source"], shipment["destination"]) == ("here", "there")
     assert shipment["cost"] == pytest.approx(6371.0088 * np.radians(1))
+
+
+@pytest.mark.parametrize("huge", [1e9, 1e13, 1e20])
+def test_a_reward_that_cancels_a_huge_cost_leaves_the_small_costs_in_the_total(huge):
+    cost = np.random.default_rng(0).random((12, 12))
+    rest = cost[2:, 2:][linear_sum_assignment(cost[2:, 2:])].sum()
+    cost[0, 0], cost[1], cost[1, 1] = -huge, np.inf, huge
+    result = solve_transport(np.ones(12), np.ones(12), cost[::-1])
+    assert result.cost == pytest.approx(rest, rel=1e-12)
+    assert result.certificate.bound <= result.cost

@@ -185,3 +185,28 @@ def test_hue_tells_flowers_apart_better_than_chance():
     result = answer("images", data_file("images/flowers"))
     # Three standard errors of a guess on 150 pictures.
     assert result["accuracy"] > result["chance"] + 3 * np.sqrt(0.2 * 0.8 / 150)
+
+
+@pytest.mark.parametrize(
+    ("table", "cost"),
+    [
+        (PLACES + "Total,3,7,7\n", 3),
+        (PLACES + "Grand total,,7,7\n", 3),
+        (PLACES.replace("A,", "Total,,7,7\nA,"), 3),
+        (PLACES.replace("C,", "Total,"), 3),  # A place of that name.
+        (COSTS + "Total,4,2,9\n", 11),
+        ("supply,b,a,plant\n5,,1,p\n4,2,3,q\n,4,3,demand\n", 11),
+        ("plant,a,b,supply,Remarks\np,1,,5,old\nq,3,2,4,\ndemand,3,4,,rough\n", 11),
+        ("name,kind,x,supply,demand\nA,supply,0,2,0\nB,demand,3,0,2\n", 6),
+    ],
+)
+def test_totals_remarks_and_the_order_of_columns_change_nothing(table, cost):
+    result = answer("transport", "-", table=table)
+    assert result["cost"] == cost
+    assert sum(result["surplus"].values()) <= 2
+
+
+def test_a_latitude_out_of_range_names_its_place():
+    done = run("transport", "-", table="name,lat,lon,before,after\nA,0,0,0,1\nB,120,9,1,0\n")
+    assert done.exit_code == 2
+    assert "lat is beyond 90 degrees for 'B'" in done.stderr

@@ -11,11 +11,13 @@ from sklearn.model_selection import KFold
 from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 
 from tightfit.cli.output import note, shows_progress
+from tightfit.core.arrays import FloatArray
 from tightfit.core.errors import InputError
 from tightfit.features.protein import CUTOFF, Structure
 from tightfit.features.residue_graph import residue_graph
 from tightfit.features.table import counted, encode, listed, refuse_stray_words
 from tightfit.features.target import find_column
+from tightfit.features.totals import without_totals
 from tightfit.files.structure import is_structure_file, read_structure
 from tightfit.files.table import read_table
 from tightfit.graphical.graphical_lasso import GraphicalLasso
@@ -75,9 +77,10 @@ def _of_table(frame: pd.DataFrame, options: dict[str, Any]) -> Network:
     text = [name for name, kind in frame.dtypes.items() if kind.kind not in "fiub"]
     for name in text:
         refuse_stray_words(frame[name])
-    notes = (
-        [f"Left out {counted(len(text), 'column')} as not numeric: {listed(text)}."] if text else []
-    )
+    notes: list[str] = []
+    frame = without_totals(frame, notes.append, unnamed=True)
+    if text:
+        notes.append(f"Left out {counted(len(text), 'column')} as not numeric: {listed(text)}.")
     frame = frame.drop(columns=text)
     known = frame.loc[:, frame.notna().any()].notna()
     kept = known.all(axis=1) if complete else known.any(axis=1)
@@ -86,7 +89,12 @@ def _of_table(frame: pd.DataFrame, options: dict[str, Any]) -> Network:
         notes.append(f"Dropped {counted(int((~kept).sum()), 'row')} {why}.")
     if kept.sum() < 2 or frame.shape[1] < 2:
         size = f"{counted(int(kept.sum()), 'row')} of {counted(frame.shape[1], 'column')}"
-        raise InputError(f"A graph needs 2 rows of 2 numeric columns or more, but there is {size}.")
+        raise InputError(f"A graph needs 2 rows of 2 numeric columns or more, not {size}.")
+    if frame.shape[1] == len(frame) > 2 and _is_symmetric(frame.to_numpy(np.float64)):
+        raise InputError(
+            "The table is square and symmetric, like a covariance or correlation matrix, and not "
+            "rows of data. Give --kind covariance and --alpha."
+        )
     table = encode(frame[kept])
     notes += table.notes
     if len(table.names) < 2:
@@ -107,15 +115,34 @@ def _of_covariance(frame: pd.DataFrame, dropped: list[str], options: dict[str, A
     if options["alpha"] is None:
         raise click.UsageError("A covariance has no rows to choose alpha by. Give --alpha.")
     if frame.shape[1] == len(frame) + 1:  # The first column names the rows.
-        frame = frame.iloc[:, 1:]
+        names, frame = frame.iloc[:, 0].astype(str), frame.iloc[:, 1:]
+        if set(names) == set(frame.columns):
+            frame = frame.set_axis(names).loc[frame.columns]
     if frame.shape[1] != len(frame):
         raise InputError(f"A covariance must be square, not {len(frame)} x {frame.shape[1]}.")
     if text := [name for name, kind in frame.dtypes.items() if kind.kind not in "fiub"]:
         raise InputError(f"A covariance holds numbers, but there is text in {listed(text)}.")
-    kept = ~frame.columns.isin(dropped)
+    frame, kept = _mirrored(frame), ~frame.columns.isin(dropped)
     summary = f"Graph of {kept.sum():,} standardised variables, from their covariance."
     model = GraphicalLasso(options["alpha"], covariance="precomputed", **_limits(options))
     return Network(model.fit(_correlations(frame.loc[kept, kept])), "covariance", None, summary, [])
+
+
+def _is_triangle(values: FloatArray) -> bool:
+    """Say whether exactly the cells on one side of the diagonal are blank, as journals print."""
+    blank, upper = np.isnan(values), ~np.tri(len(values), dtype=bool)
+    return np.array_equal(blank, upper) or np.array_equal(blank.T, upper)
+
+
+def _is_symmetric(values: FloatArray) -> bool:
+    return _is_triangle(values) or np.allclose(values, values.T, rtol=1e-6, atol=0)
+
+
+def _mirrored(frame: pd.DataFrame) -> pd.DataFrame:
+    values = frame.to_numpy(np.float64)
+    if not _is_triangle(values):
+        return frame
+    return pd.DataFrame(np.where(np.isnan(values), values.T, values), columns=frame.columns)
 
 
 def _of_structure(structure: Structure, options: dict[str, Any]) -> Network:

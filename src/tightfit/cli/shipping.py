@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 
 from tightfit.cli.output import note, shows_progress
+from tightfit.cli.remarks import without_remarks
 from tightfit.core.arrays import EPSILON, FloatArray
 from tightfit.core.errors import InfeasibleError, InputError
+from tightfit.core.labels import check_distinct, listing
+from tightfit.features.totals import without_totals
 from tightfit.files.table import read_table
-from tightfit.transport.labels import check_distinct, listing
 from tightfit.transport.masses import check_stock
 from tightfit.transport.points import transport_points
 from tightfit.transport.result import TransportPlan
@@ -35,28 +37,36 @@ def plan_for(path: str, reading: dict[str, Any], options: dict[str, Any]) -> Tra
         "time_limit": options["time_limit"],
         "verbose": shows_progress(),
     }
-    supply, demand_row = _find(table, ["supply"]), table.iloc[:, 0].map(_key) == "demand"
-    if supply is not None and demand_row.any():
+    supply, naming = _find(table, ["supply"]), _naming_column(table)
+    if supply is not None and naming is not None:
         if given := [name for name in _FOR_PLACES if options[name]]:
             raise InputError(f"--{given[0]} is for a list of places, but {path} is a cost table.")
-        return solve_transport(*_cost_table(table, supply, demand_row, reading), **limits)
-    return _rebalance(table, options, reading, limits)
+        return solve_transport(*_cost_table(table, supply, naming, reading), **limits)
+    return _rebalance(without_totals(table, note), options, reading, limits)
+
+
+def _naming_column(table: pd.DataFrame) -> str | None:
+    """Return the column that names a row demand. In a list of places, that may be their kind."""
+    is_list = _find(table, _AFTER) is not None
+    for name in table.columns[: 1 if is_list else None]:
+        if table[name].dtype.kind == "O" and (table[name].map(_key) == "demand").any():
+            return str(name)
+    return None
 
 
 def _cost_table(
-    table: pd.DataFrame, supply: str, demand_row: pd.Series, reading: dict[str, Any]
+    table: pd.DataFrame, supply: str, naming: str, reading: dict[str, Any]
 ) -> tuple[pd.Series, pd.Series, pd.DataFrame]:
+    table = table.loc[without_totals(table[[naming, supply]], note).index]
+    demand_row = table[naming].map(_key) == "demand"
     if demand_row.sum() > 1:
         raise InputError("The table has two rows named demand.")
-    if table.iloc[:, 0].isna().any():
-        raise InputError(
-            f"Row {table.iloc[:, 0].isna().argmax() + 1} has no name in its first cell."
-        )
-    names = pd.Index(table.iloc[:, 0]).rename(None)
-    check_distinct("The first column", names)
-    cells = pd.DataFrame(
-        {name: _numbers(table[name], names, reading) for name in table.columns[1:]}, names
-    )
+    if table[naming].isna().any():
+        raise InputError(f"Row {table[naming].isna().idxmax() + 1} has no name.")
+    names = pd.Index(table[naming]).rename(None)
+    check_distinct("The column of names", names)
+    table = without_remarks(table.drop(columns=naming), supply)
+    cells = pd.DataFrame({name: _numbers(table[name], names, reading) for name in table}, names)
     is_supplier = ~demand_row.to_numpy()
     costs = cells[is_supplier].drop(columns=supply)
     demand = cells[~is_supplier].drop(columns=supply).iloc[0]
@@ -83,6 +93,10 @@ def _rebalance(
             raise InputError(
                 f"{name} is blank or infinite for {listing(names[~np.isfinite(values)])}."
             )
+    if metric == "great_circle" and (beyond := np.abs(numbers[axes[0]]) > 90).any():
+        raise InputError(
+            f"{axes[0]} is beyond 90 degrees for {listing(names[beyond])}, so it is no latitude."
+        )
     before, after = (check_stock(name, numbers[name], names) for name in stock)
     rounding = 0.0 if before.whole and after.whole else 16 * EPSILON * after.total
     if after.total - before.total > rounding:
@@ -129,7 +143,7 @@ def _place_names(table: pd.DataFrame, given: str | None, used: list[str]) -> pd.
     column = _column(table, "name", given, ()) if given else _find(table, _NAME)
     if column is None and table.columns[0] not in used:
         column = table.columns[0]
-    rows = pd.Series([f"row {k + 1}" for k in range(len(table))], table.index)
+    rows = pd.Series([f"row {k + 1}" for k in table.index], table.index)
     names = rows if column is None else table[column].fillna(rows).astype(str)
     if (twice := names.duplicated(keep=False)).any():
         note(f"{twice.sum():,} places share their names, so the number of the row is added.")

@@ -10,6 +10,7 @@ from scipy import sparse
 from tightfit.core.arrays import FloatArray
 from tightfit.core.checks import check_finite, check_floats
 from tightfit.core.errors import InfeasibleError, InputError
+from tightfit.core.labels import Labels, aligned, is_numbered, labelled
 from tightfit.design.region import Region
 
 
@@ -34,8 +35,20 @@ class Limits:
     curved: Callable[[Any], list[Any]] | None
 
 
-def per_candidate(name: str, values: Any, size: int) -> FloatArray:
-    """Return a number for each candidate, from those or from one for all."""
+def per_candidate(name: str, values: Any, size: int, labels: Labels) -> FloatArray:
+    """Return a number for each candidate, from those or from one for all.
+
+    A series is matched to the candidates' ``labels``.
+    """
+    values, own = labelled(values)
+    if own is not None and labels is not None and not own.equals(labels):
+        # Either the series was sorted, or V was built from a sorted table and numbered afresh.
+        if is_numbered(labels) and len(own) == size and own.isin(labels).all():
+            raise InputError(
+                f"{name} numbers the candidates in another order than V. Call its sort_index() "
+                "to match them by number, or its to_numpy() to match them by position."
+            )
+        values = aligned(name, values, labels, "V")[0]
     array = check_floats(name, values)
     if array.shape not in ((), (1,), (size,)):
         raise InputError(
@@ -48,9 +61,11 @@ def per_candidate(name: str, values: Any, size: int) -> FloatArray:
     return array
 
 
-def read_limits(size: int, runs: int, whole: bool, bounds: Any, constraints: Any) -> Limits:
+def read_limits(
+    size: int, labels: Labels, runs: int, whole: bool, bounds: Any, constraints: Any
+) -> Limits:
     """Bounds count ``runs``, which is 1 for plain weights. Constraints always act on weights."""
-    lower, upper = _read_bounds(bounds, size)
+    lower, upper = _read_bounds(bounds, size, labels)
     curved = None
     if callable(constraints):
         from tightfit.design.convex import split_constraints
@@ -93,14 +108,14 @@ def read_limits(size: int, runs: int, whole: bool, bounds: Any, constraints: Any
     return Limits(lower, region, curved)
 
 
-def _read_bounds(bounds: Any, size: int) -> tuple[FloatArray, FloatArray]:
+def _read_bounds(bounds: Any, size: int, labels: Labels) -> tuple[FloatArray, FloatArray]:
     sides = (bounds.lb, bounds.ub) if hasattr(bounds, "lb") else bounds
     if bounds is None:
         sides = (None, None)
     if not (isinstance(sides, tuple | list) and len(sides) == 2):
         raise InputError("bounds must be (lower, upper). Each is a number, an array or None.")
-    lower = per_candidate("The lower bound", 0 if sides[0] is None else sides[0], size)
-    upper = per_candidate("The upper bound", np.inf if sides[1] is None else sides[1], size)
+    lower = per_candidate("The lower bound", 0 if sides[0] is None else sides[0], size, labels)
+    upper = per_candidate("The upper bound", np.inf if sides[1] is None else sides[1], size, labels)
     return np.maximum(lower, 0), upper
 
 

@@ -1,6 +1,7 @@
 """``optimal_design``: which runs to make."""
 
 import time
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -19,6 +20,7 @@ from tightfit.core.checks import (
     column_names,
 )
 from tightfit.core.errors import InfeasibleError, InputError
+from tightfit.core.labels import Labels, labelled
 from tightfit.core.seeds import check_seed
 from tightfit.core.stopping import StoppingRule
 from tightfit.design.candidates import Candidates
@@ -117,6 +119,8 @@ def optimal_design(
         )
     if predict_at is not None and name != "I":
         raise InputError('predict_at is only for criterion="I".')
+    if isinstance(V, Mapping):
+        raise InputError("V is a model matrix. For a dict of factors, pass candidate_runs(V).")
     matrix = V.matrix if isinstance(V, Candidates) else check_rows("V", V)
     size, dimension = matrix.shape
     terms = V.terms if isinstance(V, Candidates) else column_names(V)
@@ -125,8 +129,9 @@ def optimal_design(
     targets = None if predict_at is None else _like("predict_at", predict_at, V, matrix)
     if targets is not None and not targets.any():
         raise InputError("predict_at needs at least one row that is not zero.")
-    costs = _check_cost(cost, budget, size)
-    limits = read_limits(size, runs, whole, bounds, constraints)
+    labels = labelled(_settings(V, matrix))[1]
+    costs = _check_cost(cost, budget, size, labels)
+    limits = read_limits(size, labels, runs, whole, bounds, constraints)
 
     with threads.using(n_jobs):
         space = Space(matrix, made, terms, "V")
@@ -198,7 +203,7 @@ def _settings(V: Any, matrix: AnyArray) -> Any:
     return V if hasattr(V, "iloc") else matrix
 
 
-def _check_cost(cost: Any, budget: Any, size: int) -> FloatArray | None:
+def _check_cost(cost: Any, budget: Any, size: int, labels: Labels) -> FloatArray | None:
     if cost is None:
         if budget is not None:
             raise InputError("A budget needs the cost of each candidate.")
@@ -206,7 +211,7 @@ def _check_cost(cost: Any, budget: Any, size: int) -> FloatArray | None:
     if budget is None:
         raise InputError("cost needs a budget, without which it would change nothing.")
     check_number("budget", budget, 0)
-    costs = per_candidate("cost", cost, size)
+    costs = per_candidate("cost", cost, size, labels)
     check_finite("cost", costs)
     if costs.min() < 0:
         raise InputError(f"cost is negative for candidate {np.argmin(costs)}: {costs.min():g}.")

@@ -9,6 +9,7 @@ import numpy as np
 from tightfit.core.arrays import FloatArray
 from tightfit.core.checks import check_floats
 from tightfit.core.errors import InputError
+from tightfit.core.labels import Labels
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,14 @@ class Distributions:
     rows: list[FloatArray]
     hypotheses: list[str]
     outcomes: Any
+    named: bool
+
+    def labels_beside(self, given: Labels) -> Labels:
+        """Return the hypotheses' names or, if neither they nor ``given`` use any, their numbers."""
+        import pandas as pd
+
+        by_name = self.named or given.isin(self.hypotheses).any()
+        return pd.Index(self.hypotheses) if by_name else pd.RangeIndex(len(self.rows))
 
 
 def check_distributions(given: Sequence[Any]) -> Distributions:
@@ -40,7 +49,8 @@ def check_distributions(given: Sequence[Any]) -> Distributions:
             )
     names = [getattr(values, "name", None) for values in given]
     named = [name for name in names if name and isinstance(name, str)]
-    return Distributions(rows, named if len(set(named)) == len(given) else arguments, outcomes)
+    distinct = len(set(named)) == len(given)
+    return Distributions(rows, named if distinct else arguments, outcomes, distinct)
 
 
 def _aligned(name: str, values: Any, outcomes: Any) -> Any:

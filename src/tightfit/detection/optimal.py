@@ -10,6 +10,7 @@ from tightfit.core import threads
 from tightfit.core.arrays import FloatArray
 from tightfit.core.checks import check_finite, check_floats, check_number
 from tightfit.core.errors import InputError
+from tightfit.core.labels import aligned, aligned_square, is_pandas, labelled
 from tightfit.core.stopping import StoppingRule
 from tightfit.detection.distributions import Distributions, check_distribution, check_distributions
 from tightfit.detection.minimax import MOST_HYPOTHESES, solve_minimax
@@ -60,7 +61,7 @@ def optimal_detector(
     prior, cost : array, optional
         Minimise the expected cost, where ``cost[i, j]`` is that of deciding i when j is true and
         ``prior[j]`` is the probability of j. If only one is given, every error costs 1, or the
-        hypotheses are equally likely.
+        hypotheses are equally likely. Labels are matched to the hypotheses' names, or numbers.
 
     Returns
     -------
@@ -83,7 +84,7 @@ def optimal_detector(
         )
     with threads.using(1):
         if priced:
-            answer = _least_cost(given.rows, _check_stakes(prior, cost, len(given.rows)))
+            answer = _least_cost(given.rows, _check_stakes(prior, cost, given))
         elif weight is not None:
             answer = _weighted(given.rows, check_number("weight", weight, 0, 1e300))
         elif max_false_positive is not None:
@@ -151,8 +152,14 @@ def _minimax(rows: list[FloatArray]) -> _Answer:
     return _Answer("minimax", matrix, detection, worst, bound, prior, threshold, iterations=rounds)
 
 
-def _check_stakes(prior: Any, cost: Any, count: int) -> FloatArray:
+def _check_stakes(prior: Any, cost: Any, given: Distributions) -> FloatArray:
     """Return the cost of each decision under each hypothesis, times that hypothesis's prior."""
+    count = len(given.rows)
+    if (own := labelled(prior)[1]) is not None:
+        prior = aligned("prior", prior, given.labels_beside(own), "the list of hypotheses")[0]
+    if is_pandas(cost) and cost.ndim == 2:
+        labels = given.labels_beside(cost.columns)
+        cost = aligned_square("cost", cost, labels, "the list of hypotheses")
     chances = np.full(count, 1 / count) if prior is None else check_distribution("prior", prior)
     if len(chances) != count:
         raise InputError(f"prior must have {count} entries, one a hypothesis, not {len(chances)}.")

@@ -52,7 +52,7 @@ def certify(
     with threads.using(None), _walk(model, X, y, sample_weight, stop) as walk:
         _check_columns(model, X, len(walk.units), d)
         alpha = model.alpha_ if hasattr(model, "alpha_") else model.alpha
-        problem = walk.problem(check_alpha(alpha, d, walk.penalize_diagonal))
+        problem = walk.problem(check_alpha(alpha, X, d, walk.penalize_diagonal))
         best, entries = solve(problem, stop), sparse.csr_array(P)
         objective = problem.objective(Compressed.of((entries + entries.T) / 2))
     bound = min(best.score.bound, objective)

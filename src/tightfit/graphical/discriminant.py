@@ -12,6 +12,7 @@ from sklearn.model_selection import check_cv
 from tightfit.core import checks, threads
 from tightfit.core.arrays import AnyArray, FloatArray, IndexArray
 from tightfit.core.errors import InputError
+from tightfit.core.labels import aligned, labelled
 from tightfit.core.progress import progress
 from tightfit.core.splits import Split, check_splits
 from tightfit.core.stopping import StoppingRule
@@ -117,7 +118,7 @@ class SparseDiscriminant(ClassifierMixin, Network):
         with threads.using(self.n_jobs):
             sample = Sample.of(X, sample_weight, names)
             classes, codes = check_classes(y, sample.weights)
-            priors = _check_priors(self.priors, len(classes))
+            priors = _check_priors(self.priors, classes)
             pooled = Pooled.of(sample, codes, len(classes))
             walk, d = pooled.walk(self.standardize, self.penalize_diagonal), len(sample.labels)
             pooled.warn_of_separators()
@@ -132,7 +133,7 @@ class SparseDiscriminant(ClassifierMixin, Network):
                 solution, alpha = found.solution, float(found.alphas[found.best])
                 results = {"alphas": found.alphas, "brier_score": found.losses.mean(axis=1)}
             else:
-                alpha = check_alpha(alpha, d, self.penalize_diagonal)
+                alpha = check_alpha(alpha, X, d, self.penalize_diagonal)
                 with progress("Graphical lasso", d, verbose) as advance:
                     solution = solve(walk.problem(alpha), stop, advance=advance)
                 stop.warn_if_stopped([solution.certificate])
@@ -193,10 +194,14 @@ class SparseDiscriminant(ClassifierMixin, Network):
         return special.log_softmax(self._scores(X), axis=1)
 
 
-def _check_priors(priors: Any, count: int) -> FloatArray | None:
+def _check_priors(priors: Any, classes: Any) -> FloatArray | None:
     if priors is None:
         return None
-    values = checks.check_floats("priors", priors)
+    if labelled(priors)[1] is not None:
+        import pandas as pd
+
+        priors = aligned("priors", priors, pd.Index(classes), "y")[0]
+    values, count = checks.check_floats("priors", priors), len(classes)
     if values.shape != (count,) or not (np.isfinite(values) & (values > 0)).all():
         raise InputError(f"priors must be {count} positive numbers, one for each class.")
     return values / values.sum()

@@ -26,6 +26,7 @@ class GraphicalLasso(GaussianNetwork):
     ----------
     alpha : float or symmetric matrix
         The penalty, or one for each pair. In a matrix, 0 frees a pair and ``inf`` forbids its edge.
+        A frame is matched to the columns of X by name.
     covariance : "precomputed", optional
         Take X for the covariance matrix itself.
     penalize_diagonal : bool
@@ -104,7 +105,8 @@ class GraphicalLasso(GaussianNetwork):
         given = X, sample_weight, self.covariance, self.assume_centered
         with threads.using(self.n_jobs), covariance_of(*given, stop) as covariance:
             walk = Walk.of(covariance, self.standardize, self.penalize_diagonal)
-            problem = walk.problem(check_alpha(self.alpha, len(walk.units), self.penalize_diagonal))
+            alpha = check_alpha(self.alpha, X, len(walk.units), self.penalize_diagonal)
+            problem = walk.problem(alpha)
             with progress("Graphical lasso", len(walk.units), bool(self.verbose)) as advance:
                 solution = solve(problem, stop, advance=advance)
         self._store(X, solution)

@@ -9,6 +9,7 @@ from tightfit.core import checks
 from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.errors import InputError
 from tightfit.core.jit import subroutine
+from tightfit.core.labels import aligned_square
 
 
 class Penalty(NamedTuple):
@@ -52,10 +53,14 @@ def levels_of(penalty: Penalty, j: int) -> FloatArray:
     return penalty.levels[min(j, len(penalty.levels) - 1)]
 
 
-def check_alpha(alpha: Any, d: int, penalize_diagonal: bool) -> float | FloatArray:
-    """Return one penalty, or a symmetric matrix of them in which ``inf`` forbids an edge."""
+def check_alpha(alpha: Any, X: Any, d: int, penalize_diagonal: bool) -> float | FloatArray:
+    """Return one penalty, or a symmetric matrix of them in which ``inf`` forbids an edge.
+
+    A frame of them is matched to the columns of X by name.
+    """
     if isinstance(alpha, Real | str | None):
         return checks.check_number("alpha", alpha, 0)
+    alpha = aligned_square("alpha", alpha, getattr(X, "columns", None), "X")
     matrix = checks.check_floats("alpha", alpha)
     if matrix.ndim == 0:
         return checks.check_number("alpha", float(matrix), 0)

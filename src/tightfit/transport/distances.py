@@ -9,12 +9,12 @@ from tightfit.core import threads
 from tightfit.core.arrays import FloatArray
 from tightfit.core.checks import check_choice, check_number
 from tightfit.core.errors import InputError
+from tightfit.core.labels import Labels, labelled, listing
 from tightfit.core.progress import ignore, progress
 from tightfit.transport.costs import METRICS
 from tightfit.transport.ground import Line, Network
 from tightfit.transport.histograms import Histograms, check_histograms
 from tightfit.transport.inputs import check_costs, table_labels
-from tightfit.transport.labels import labelled
 from tightfit.transport.points import check_points, distances_between
 from tightfit.transport.solver.small import is_small
 
@@ -39,7 +39,8 @@ def emd(
         The cost of moving unit mass from a bin of ``a`` to a bin of ``b``, as in `solve_transport`.
     positions : array, optional
         In place of ``cost``: a number for each bin, in any order, or a row of coordinates. With
-        neither, the bins are one step apart on a line.
+        neither, the bins are one step apart on a line, and labels that are numbers must be in
+        even steps.
     period : float, optional
         The line is a circle of this length. Without ``positions`` the bins divide it evenly.
     metric : {"euclidean", "sqeuclidean", "manhattan", "great_circle"}
@@ -137,6 +138,7 @@ def _check_ground(
     if period is not None and check_number("period", period, 0, 1e70) == 0:
         raise InputError("period must be above 0.")
     if positions is None:
+        _check_steps(second.bins)
         positions = np.arange(n) * (1.0 if period is None else period / n)
     points = check_points("positions", labelled(positions)[0], metric)
     if len(points) != n:
@@ -148,3 +150,16 @@ def _check_ground(
             "period needs one position for each bin, and a metric that is not squared."
         )
     return Network(distances_between(points, points, metric), metric != "sqeuclidean")
+
+
+def _check_steps(bins: Labels) -> None:
+    """Refuse to take bins for neighbours if their labels say that they are not."""
+    if bins is None or bins.dtype.kind not in "fiu" or len(bins) < 3:
+        return
+    steps = np.diff(bins.to_numpy(np.float64))
+    # Labels are often rounded, as the centres of bins are.
+    if not (np.abs(steps - steps.mean()) < 0.2 * abs(steps.mean())).all():
+        raise InputError(
+            f"The bins {listing(bins)} are not in even steps. Pass their labels as positions, or "
+            "pass plain arrays for bins that are one step apart in this order."
+        )

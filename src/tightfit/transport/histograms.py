@@ -8,7 +8,7 @@ from tightfit.core.arrays import FloatArray
 from tightfit.core.checks import check_floats
 from tightfit.core.errors import InputError
 from tightfit.core.jit import kernel
-from tightfit.transport.labels import Labels, aligned, is_pandas, labelled, name_of
+from tightfit.core.labels import Labels, aligned, is_pandas, labelled, name_of
 from tightfit.transport.masses import Stock, describe_mass, precision
 
 
@@ -28,9 +28,9 @@ def check_histograms(
 ) -> Histograms:
     """Return one histogram or a table of them, with labelled bins in the order of ``bins``."""
     if dimensions == 1:
-        given, bins = aligned(name, labelled(given)[0], bins, owner)
+        given, bins = aligned(name, labelled(given)[0], bins, owner, strict=True)
     elif is_pandas(given) and given.ndim == 2:
-        turned, bins = aligned(name, given.T, bins, owner)
+        turned, bins = aligned(name, given.T, bins, owner, strict=True)
         given = turned.to_numpy().T
     values = check_floats(name, given)
     if values.ndim != dimensions or not values.size:

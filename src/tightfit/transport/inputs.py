@@ -9,8 +9,7 @@ from scipy import sparse
 from tightfit.core.arrays import AnyArray, FloatArray, IndexArray
 from tightfit.core.checks import check_floats
 from tightfit.core.errors import InputError
-from tightfit.transport.costs import Costs, Matrix, Routes
-from tightfit.transport.labels import (
+from tightfit.core.labels import (
     Labels,
     aligned,
     check_distinct,
@@ -19,6 +18,7 @@ from tightfit.transport.labels import (
     listing,
     name_of,
 )
+from tightfit.transport.costs import Costs, Matrix, Routes
 from tightfit.transport.masses import check_stock
 from tightfit.transport.planning import Request
 

@@ -9,7 +9,7 @@ from tightfit.core.arrays import EPSILON, AnyArray, FloatArray
 from tightfit.core.checks import check_floats
 from tightfit.core.errors import InfeasibleError, InputError
 from tightfit.core.jit import integer, kernel, subroutine
-from tightfit.transport.labels import Labels, name_of, names_at
+from tightfit.core.labels import Labels, name_of, names_at
 
 _BITS = 61  # All the stock together is under 2^61 units.
 _LARGEST, _SMALLEST = 1e150, 1e-150

@@ -11,10 +11,10 @@ from tightfit.core.arrays import AnyArray, FloatArray, IndexArray
 from tightfit.core.certificate import Certificate, Status
 from tightfit.core.errors import InfeasibleError, InputError
 from tightfit.core.jit import kernel
+from tightfit.core.labels import Labels, listing, names_at
 from tightfit.core.progress import ignore, progress
 from tightfit.core.stopping import StoppingRule
 from tightfit.transport.costs import Costs, Points
-from tightfit.transport.labels import Labels, listing, names_at
 from tightfit.transport.masses import Stock, balance
 from tightfit.transport.problem import Candidate, Problem, Shipments, UnreachableDemandError
 from tightfit.transport.result import TransportPlan

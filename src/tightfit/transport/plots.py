@@ -7,7 +7,7 @@ import numpy as np
 
 from tightfit.core.arrays import FloatArray
 from tightfit.core.errors import InputError
-from tightfit.transport.labels import Labels
+from tightfit.core.labels import Labels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

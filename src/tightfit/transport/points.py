@@ -9,9 +9,9 @@ from tightfit.core import threads
 from tightfit.core.arrays import FloatArray
 from tightfit.core.checks import check_choice, check_finite, check_flag, check_floats
 from tightfit.core.errors import InputError
+from tightfit.core.labels import aligned, is_pandas, labelled
 from tightfit.core.stopping import StoppingRule
 from tightfit.transport.costs import METRICS, Matrix, Points, tabulate
-from tightfit.transport.labels import aligned, is_pandas, labelled
 from tightfit.transport.masses import Stock, check_stock
 from tightfit.transport.planning import Request, make_plan
 from tightfit.transport.problem import EXACT

@@ -1,5 +1,6 @@
 """The transport problem, and what a plan with its prices proves."""
 
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -68,7 +69,13 @@ def prove(problem: Problem, candidate: Candidate) -> Proof:
     """Return what a candidate proves."""
     masses, (shipments, u, v, _) = problem.masses, candidate
     sums = weigh(masses.supply, masses.demand, shipments.flows, shipments.costs, u, v, masses.unit)
-    return Proof(*sums)
+    proof = Proof(*sums)
+    if abs(proof.objective) < CANCELLED * proof.gross_cost < np.inf:
+        # Huge rewards and costs that cancel would round the other costs out of the total.
+        pairs = zip(shipments.flows.tolist(), shipments.costs.tolist(), strict=True)
+        total = float(sum(flow * Fraction(cost) for flow, cost in pairs) * Fraction(masses.unit))
+        return proof._replace(objective=total, bound=min(proof.bound, total))
+    return proof
 
 
 @kernel

@@ -10,7 +10,7 @@ from scipy import sparse
 from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.certificate import Certificate
 from tightfit.core.display import frame_html
-from tightfit.transport.labels import Labels, names_at
+from tightfit.core.labels import Labels, names_at
 
 if TYPE_CHECKING:
     import pandas as pd

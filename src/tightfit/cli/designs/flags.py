@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tightfit.cli.output import note
 from tightfit.core.arrays import FloatArray
 from tightfit.core.errors import InputError
 from tightfit.design.candidates import even_levels, matches
 
 _NUMBER = re.compile(r"[+-]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
+_NUMERALS = re.compile(r"[-+.:\d\s]+")
 
 
 def _number(text: str) -> float | None:
@@ -41,13 +43,27 @@ def read_factors(texts: Sequence[str]) -> dict[str, Any]:
         elif name and len(span) == 3 and isinstance(span[2], int):
             factors[name] = even_levels(name, span[0], span[1], span[2])
         elif name and all(parts) and len(set(parts)) > 1:
-            factors[name] = _numbers(parts) or parts
+            factors[name] = _numbers(parts) or _categories(text, parts)
         else:
             raise InputError(
                 f"Cannot read --factor {text}. Give a range, as in temp=20:80 or temp=20:80:7, "
                 "or at least two levels, as in catalyst=A,B,C."
             )
     return factors
+
+
+def _categories(text: str, parts: list[str]) -> list[str]:
+    """Return levels that are not all numbers, unless they are a mistyped range."""
+    spans = [":" in part for part in parts]
+    if not all(spans) and any(spans) and _NUMERALS.fullmatch("".join(parts)):
+        raise InputError(
+            f"Cannot read --factor {text}. Give one range or a list of levels, and write decimals "
+            "with a point, as in dose=0.5:1.5."
+        )
+    words = [part for part in parts if _number(part) is None]
+    if len(words) < len(parts):
+        note(f"In --factor {text}, {words[0]!r} is no number, so all the levels are categories.")
+    return parts
 
 
 def _setting(runs: pd.DataFrame, name: str, text: str) -> Any:

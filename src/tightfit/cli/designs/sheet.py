@@ -1,5 +1,6 @@
 """From the options of ``tightfit design`` to a run sheet."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,6 +16,8 @@ from tightfit.core.errors import InfeasibleError, InputError
 from tightfit.design.candidates import Candidates, candidate_runs
 from tightfit.design.optimal import optimal_design
 from tightfit.design.result import Design
+from tightfit.features.faults import refuse_stray_words
+from tightfit.features.totals import without_totals
 from tightfit.files.table import read_table
 from tightfit.files.writing import write_csv
 from tightfit.report.pictures import of_design
@@ -43,6 +46,13 @@ def plan(options: dict[str, Any]) -> Plan:
         )
     else:
         candidates = _from_file(options, rules, model or "linear", settings)
+    most, runs = options["max_replicates"], options["runs"]
+    if most is not None and most * len(candidates) < runs:
+        raise InfeasibleError(
+            f"With --max-replicates {most}, the {len(candidates):,} candidates allow "
+            f"{most * len(candidates):,} runs, not {runs:,}. Raise it to "
+            f"{-(-runs // len(candidates)):,}, or add candidates."
+        )
     existing = None if options["existing"] is None else _read_existing(options, candidates)
     design = optimal_design(
         candidates,
@@ -70,6 +80,11 @@ def _from_file(
         if name not in table.columns:
             raise InputError(f"There is no column {name!r}. There are {', '.join(table.columns)}.")
     factors = [name for name in table if name not in (*options["labels"], *options["costs"])]
+    for name in filter(partial(_is_in_model, options["terms"]), factors):
+        # One mistyped number would turn a factor into categories, or into the names of the rows.
+        if table[name].dtype.kind == "O":
+            refuse_stray_words(table[name])
+    table = without_totals(table, note)
     if not options["terms"]:
         for name in list(factors):
             if len(factors) > 1 and (
@@ -81,7 +96,18 @@ def _from_file(
         table = table[~np.any([rule(table) for rule in rules], axis=0)]
         if table.empty:
             raise InfeasibleError("Every run is forbidden. Forbid fewer, or add candidates.")
+    for name in filter(partial(_is_in_model, options["terms"]), factors):
+        if (unfit := table[name].isna() | table[name].isin([np.inf, -np.inf])).any():
+            raise InputError(
+                f"Column {name!r} is blank or infinite in data row {unfit.idxmax() + 1}. Correct "
+                "the cell, or give the column to --label."
+            )
     return replace(candidate_runs(table[factors], model, **settings), runs=table)
+
+
+def _is_in_model(terms: list[str], name: str) -> bool:
+    used = (part.strip() for term in terms for part in re.split(r"[*^]", term))
+    return not terms or name in terms or name in used
 
 
 def _no_factor(name: str, column: pd.Series, intercept: bool) -> str | None:

@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 
 from tightfit.cli.output import note
+from tightfit.cli.remarks import without_remarks
 from tightfit.core.errors import InputError
+from tightfit.features.totals import is_total, summed_share, without_totals
 
 _OUTCOME_NAMES = ("outcome", "score", "value", "level", "result", "bin", "k", "x", "unnamed: 0")
 
@@ -20,9 +22,12 @@ def distributions(
             raise InputError(f"There is no column {name!r}. There are {', '.join(table.columns)}.")
     if table.empty:
         raise InputError("The table has no outcomes.")
+    table = without_totals(table, note)
     if outcome is None:
         outcome = _outcome_column(table, hypotheses)
-    names = list(hypotheses) or [name for name in table if name != outcome]
+    names = list(hypotheses) or [
+        name for name in without_remarks(table, outcome) if name != outcome
+    ]
     if len(set(names) - {outcome}) < max(len(names), 2):
         raise InputError(
             "A detector needs at least two different columns of hypotheses beside the outcomes, "
@@ -38,10 +43,11 @@ def distributions(
     for name in names:
         _check_masses(name, masses[name])
     masses = masses.astype(np.float64)
-    is_total = str(masses.index[-1]).casefold() in ("total", "totals", "sum", "all")
-    if is_total and np.allclose(masses.iloc[-1], masses.iloc[:-1].sum(), rtol=0.01, atol=0):
-        note("The last row holds the totals, so it is left out.")
-        masses = masses.iloc[:-1]
+    for side in 0, -1:
+        name, is_spare = masses.columns[side], not hypotheses and masses.shape[1] > 2
+        if is_spare and is_total(name) and summed_share(masses.to_numpy().T, side) == 1:
+            note(f"Dropped the column {name!r}, which totals the others.")
+            masses = masses.drop(columns=name)
     totals = masses.sum()
     if scaled := [
         f"{name} ({total:.10g})" for name, total in totals.items() if abs(total - 1) > 1e-9
