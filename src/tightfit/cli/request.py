@@ -29,12 +29,16 @@ class Request:
         ``unpenalised`` fit gets complete rows, and a reference level for each category. Columns set
         ``aside`` are not encoded.
         """
-        named = {role: self.options[role] for role in ("target", "weight", "offset", "group")}
-        roles = Roles(**named, ignored=(*self.options["drop"], *aside))
+        roles = self.roles(aside)
         rows = split_table(self.frame, roles, classes, unpenalised, may_be_bare=bool(aside))
         for line in rows.notes:
             note(line)
         return rows
+
+    def roles(self, aside: Sequence[str]) -> Roles:
+        """Return the columns that do not explain the target."""
+        named = {role: self.options[role] for role in ("target", "weight", "offset", "group")}
+        return Roles(**named, ignored=(*self.options["drop"], *aside))
 
     def limits(self) -> dict[str, Any]:
         """Return the ``tol`` and ``time_limit`` that were given, and ``verbose``."""

@@ -1,5 +1,6 @@
 """What every fitted model of ratings can do: score pairs, recommend, and take a new user."""
 
+import warnings
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any, Self
 
@@ -39,6 +40,8 @@ class RatingsModel(BaseEstimator, ABC):
         """
         check_is_fitted(self)
         users, items = self._locate(pairs)
+        if self.rated_ is None:
+            return (users >= 0) & (items >= 0)
         known_users = np.append(np.diff(self.rated_.indptr) > 0, False)
         return known_users[users] & np.append(self.item_counts_ > 0, False)[items]
 
@@ -84,6 +87,8 @@ class RatingsModel(BaseEstimator, ABC):
             From item to rating. Items that the model does not know are left out.
         """
         check_is_fitted(self)
+        if self.rated_ is None:
+            raise InputError("add_user needs rated_, which a fit to partitions does not keep.")
         if not hasattr(ratings, "items"):
             raise InputError("ratings must be a dict or a Series, from item to rating.")
         if pd.isna(user) is True:
@@ -168,10 +173,11 @@ class RatingsModel(BaseEstimator, ABC):
     def _top(self, users: IndexArray, n: int) -> tuple[IndexArray, pd.DataFrame]:
         """Return the best unrated items of each user in turn, beside the user's position."""
         n = min(check_integer("n", n, 0), len(self.items_))
-        starts, rated = (
-            self.rated_.indptr.astype(np.intp),
-            self.rated_.indices.astype(np.int32, copy=False),
-        )
+        if (seen := self.rated_) is None:
+            message = "A fit to partitions does not keep who rated what, so rated items may appear."
+            warnings.warn(message, stacklevel=3)
+            seen = sparse.csr_array((len(self.users_), len(self.items_)))
+        starts, rated = seen.indptr.astype(np.intp), seen.indices.astype(np.int32, copy=False)
         items, scores = np.full((len(users), n), -1), np.full((len(users), n), -np.inf)
         height = max(CHUNK // 4 // len(self.items_), 32)
 

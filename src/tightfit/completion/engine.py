@@ -29,6 +29,8 @@ class Side:
 
     def improve(self, other: "Side", rule: Rule) -> list[float]:
         """Take half a sweep. Return what ``improve_rows`` does, summed over all rows."""
+        if not isinstance(self.targets, Entries):  # They are on a cluster.
+            return self.targets.improve(self, other, rule)
         targets, rule = self.targets, rule._replace(shrinkage=self.shrinkage)
         arrays = (targets.starts, targets.columns, targets.values, self.factors, other.factors)
         arguments = (*arrays, self.effects, other.effects, other.squares, rule)

@@ -35,6 +35,8 @@ def aligned(matrix: AnyArray, dtype: Any) -> AnyArray:
 
 def dot(first: AnyArray, second: AnyArray) -> float:
     """Return the inner product of two vectors. In float32, only short runs are summed as such."""
+    if not isinstance(first, np.ndarray):  # They are on a cluster.
+        return first.dot(second)
     run = CHUNK if first.dtype == second.dtype == np.float64 else 1 << 15
     parts = (slice(start, start + run) for start in range(0, len(first), run))
     return sum(float(first[part] @ second[part]) for part in parts)

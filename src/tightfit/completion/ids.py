@@ -8,11 +8,13 @@ from scipy import sparse
 
 from tightfit.completion.entries import CHUNK
 from tightfit.core.arrays import AnyArray, IndexArray
+from tightfit.core.checks import refuse_partitioned
 from tightfit.core.errors import InputError
 
 
 def check_pairs(pairs: Any) -> tuple[Any, Any]:
     """Return the users and the items of a table with two columns. Each keeps its own type."""
+    refuse_partitioned("pairs", pairs)
     if isinstance(pairs, list | tuple):
         for row, pair in enumerate(pairs):
             if isinstance(pair, str | bytes) or not hasattr(pair, "__len__") or len(pair) != 2:

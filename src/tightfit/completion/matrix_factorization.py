@@ -59,7 +59,7 @@ class MatrixFactorization(RatingsRegressor):
         X is ``user_factors_ @ item_factors_.T``. Each is X's singular vectors times the roots
         of ``singular_values_``.
     rated_ : sparse matrix of shape (n_users, n_items)
-        True where there is a rating.
+        True where there is a rating. It is None after a fit to a Dask array or frame.
     rank_ : int
         The same as ``rank``. Factors that do not pay for their penalty are zero.
     mean_, user_effects_, item_effects_ : float, ndarray, ndarray

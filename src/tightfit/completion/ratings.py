@@ -13,6 +13,7 @@ from tightfit.completion.entries import Entries
 from tightfit.completion.ids import check_pairs, number
 from tightfit.core import threads
 from tightfit.core.arrays import AnyArray, BoolArray, IndexArray
+from tightfit.core.checks import refuse_partitioned
 from tightfit.core.errors import InfeasibleError, InputError
 
 Item = TypeVar("Item")
@@ -71,6 +72,8 @@ class Ratings:
 
     def pattern(self) -> Any:
         """Return a sparse matrix of users by items that is true where there is a rating."""
+        if not isinstance(self.entries, Entries):  # They stay on their cluster.
+            return None
         entries = self.entries.transposed() if self.flipped else self.entries
         columns = entries.columns.view(np.int32)
         if len(self.items.rated) < len(self.items.ids):
@@ -84,6 +87,7 @@ def check_ratings(
     X: Any, y: Any, ordered: bool = False, convert: Callable[[Any], AnyArray] | None = None
 ) -> Ratings:
     """Take pairs and their ratings; or, without ``y``, a matrix. The result owns its values."""
+    refuse_partitioned("X", X)
     if y is None:
         shape, ids, values = _known_cells(X)
     else:
@@ -127,21 +131,21 @@ def check_values(values: AnyArray, place: Callable[[int], str]) -> AnyArray:
 
 
 def normalise(entries: Entries, centre: bool) -> tuple[float, float]:
-    """Shift and scale the values in place, to suit float32. Return their mean and their unit.
-
-    The unit is a power of four, so that scaling the values or the factors rounds nothing.
-    """
+    """Shift and scale the values in place, to suit float32. Return their mean and their unit."""
     values = entries.values
-    low, high = float(values.min()), float(values.max())
-    mean = min(max(float(values.mean()), low), high) if centre else 0.0
-    unit = 4.0 ** (math.frexp(max(high - mean, mean - low, 1e-290))[1] // 2)
-    if high == low == mean:
-        unit = 1.0
+    mean, unit = scale_of(centre, float(values.min()), float(values.max()), float(values.mean()))
     if len(values) > HUGE:  # Then whole and half stars stay exact in float32.
         mean -= math.remainder(mean, unit / 2**20)
     values -= mean
     values /= unit
     return mean, unit
+
+
+def scale_of(centre: bool, low: float, high: float, mean: float) -> tuple[float, float]:
+    """Return what to subtract from ratings, and a power of four, which scales without rounding."""
+    mean = min(max(mean, low), high) if centre else 0.0
+    unit = 4.0 ** (math.frexp(max(high - mean, mean - low, 1e-290))[1] // 2)
+    return mean, 1.0 if high == low == mean else unit
 
 
 def first_of_repeats(ratings: Ratings) -> BoolArray:

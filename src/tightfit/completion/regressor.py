@@ -21,7 +21,8 @@ from tightfit.completion.solver import Solution
 from tightfit.completion.squared_method import SquaredMethod
 from tightfit.core import threads
 from tightfit.core.arrays import AnyArray, FloatArray, IndexArray
-from tightfit.core.checks import check_flag, check_number
+from tightfit.core.checks import check_flag, check_number, is_partitioned
+from tightfit.core.cluster import lazy
 from tightfit.core.errors import InputError
 from tightfit.core.progress import Advance, progress
 from tightfit.core.stopping import StoppingRule
@@ -54,8 +55,13 @@ class RatingsRegressor(RegressorMixin, RatingsModel):
         centre, shrinkage = check_flag("fit_effects", self.fit_effects), self._shrinkage()
         steps = solver.STEPS + (search.STEPS * 5 if alpha is None else 0)
         with threads.using(self.n_jobs), progress("Fitting", steps, self.verbose) as advance:
-            ratings = check_ratings(X, y, ordered=rank is None)
-            mean, unit = normalise(ratings.entries, centre)
+            if rank is not None and is_partitioned(X):
+                from tightfit.completion.partitioned import check_partitions
+
+                ratings, mean, unit = check_partitions(X, y, centre)
+            else:
+                ratings = check_ratings(X, y, ordered=rank is None)
+                mean, unit = normalise(ratings.entries, centre)
             effects = None
             if centre:
                 given = shrinkage and ratings.turned(*shrinkage)
@@ -90,9 +96,16 @@ class RatingsRegressor(RegressorMixin, RatingsModel):
         stop.warn_if_stopped([self.certificate_])
         return self
 
+    @lazy.lazily
     def predict(self, X: Any) -> FloatArray:
         """Return the rating of each pair. ``knows`` says which rest on the effects alone."""
         return self._score(X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return R^2 of the predicted ratings."""
+        if is_partitioned(X):
+            return lazy.r_squared(self, X, y, sample_weight)
+        return super().score(X, y, sample_weight)
 
     @abstractmethod
     def _rank(self) -> int | None:

@@ -58,7 +58,11 @@ def split(entries: Entries, seed: int) -> Iterator[tuple[Entries, Entries]]:
     """Yield training and held-out entries: a tenth at a time, until enough have been held out."""
     share = min(1 / _FOLDS, _MOST_HELD / len(entries))
     for number in range(min(math.ceil(_LEAST_HELD / (share * len(entries))), _FOLDS)):
-        held = draw(entries, seed, number * share, (number + 1) * share)
+        span = number * share, (number + 1) * share
+        if not isinstance(entries, Entries):  # They are on a cluster.
+            yield from filter(None, [entries.held_out(seed, *span)])
+            continue
+        held = draw(entries, seed, *span)
         if 0 < np.count_nonzero(held) < len(entries):
             yield entries.select(~held), entries.select(held)
 

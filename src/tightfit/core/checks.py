@@ -49,6 +49,20 @@ def column_names(X: Any) -> list[str] | None:
     return names if names and all(isinstance(name, str) for name in names) else None
 
 
+def is_partitioned(X: Any) -> bool:
+    """Say whether X is one of Dask's collections, without importing Dask."""
+    return hasattr(type(X), "__dask_graph__")
+
+
+def refuse_partitioned(name: str, X: Any) -> None:
+    """Refuse a Dask collection, which a conversion would silently gather in this process."""
+    if is_partitioned(X):
+        raise InputError(
+            f"{name} is a Dask collection, but this call cannot work on its partitions, and does "
+            f"not gather them. If it fits in memory, pass {name}.compute()."
+        )
+
+
 def check_matrix(X: Any) -> Any:
     """Return X as a 2-D array of numbers or a sparse matrix, without a copy where possible.
 
@@ -56,6 +70,7 @@ def check_matrix(X: Any) -> Any:
     """
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "fiub":
         return X
+    refuse_partitioned("X", X)
     if np.ma.is_masked(X):
         raise InputError("X has masked entries. Fill them, or drop their rows.")
     kinds = getattr(X, "dtypes", ())
@@ -94,6 +109,7 @@ def check_finite(name: str, values: Any, names: list[str] | None = None) -> None
 
 def check_floats(name: str, values: Any) -> FloatArray:
     """Return any array-like of real numbers as float64."""
+    refuse_partitioned(name, values)
     if sparse.issparse(values):
         raise InputError(f"{name} must be dense, not sparse. Call its toarray().")
     if np.ma.is_masked(values):

@@ -30,6 +30,23 @@ class Roles:
     group: str | None = None
     ignored: tuple[str, ...] = ()
 
+    def find(
+        self, frame: pd.DataFrame
+    ) -> tuple[str, str | None, str | None, str | None, list[str]]:
+        """Return the frame's target, weight, offset and group, and the columns that explain."""
+        target = find_column(frame, self.target)
+        weight, offset, group = (
+            None if name is None else find_column(frame, name)
+            for name in (self.weight, self.offset, self.group)
+        )
+        others = {find_column(frame, name) for name in self.ignored} | {weight, offset, group}
+        if target in others:
+            raise InputError(
+                f"{target!r} is the target, so it cannot be dropped or serve otherwise."
+            )
+        explaining = [name for name in frame.columns if name != target and name not in others]
+        return target, weight, offset, group, explaining
+
 
 @dataclass(frozen=True)
 class Supervised:
@@ -44,6 +61,11 @@ class Supervised:
     frame: pd.DataFrame
     encoded: EncodedTable | None
     notes: list[str]
+
+    @property
+    def n_classes(self) -> int:
+        """The number of classes, or 0 for numbers."""
+        return len(np.unique(self.y)) if self.has_classes else 0
 
     @property
     def table(self) -> EncodedTable:
@@ -95,15 +117,7 @@ def split_table(
 
     ``classes`` says whether the target is read as classes. If None, text or two values are.
     """
-    target = find_column(frame, roles.target)
-    weight, offset, group = (
-        None if name is None else find_column(frame, name)
-        for name in (roles.weight, roles.offset, roles.group)
-    )
-    others = {find_column(frame, name) for name in roles.ignored} | {weight, offset, group}
-    if target in others:
-        raise InputError(f"{target!r} is the target, so it cannot be dropped or serve otherwise.")
-    explaining = [name for name in frame.columns if name != target and name not in others]
+    target, weight, offset, group, explaining = roles.find(frame)
     notes: list[str] = []
     if _ends_in_total(frame, target):
         notes.append("Dropped the last row, which totals the others.")

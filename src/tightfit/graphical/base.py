@@ -11,6 +11,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tightfit.core import checks, threads
+from tightfit.core.arrays import FloatArray
+from tightfit.core.cluster.lazy import lazily, stand_in
 from tightfit.graphical import plots
 from tightfit.graphical.covariance import Sample
 from tightfit.graphical.criteria import log_likelihood
@@ -29,7 +31,8 @@ class Network(BaseEstimator):
     def _store(self, X: Any, solution: Solution) -> None:
         """Take a solution as the fitted model. Nothing is stored before the fit has succeeded."""
         if hasattr(X, "columns") or hasattr(self, "feature_names_in_"):
-            validate_data(self, X if hasattr(X, "columns") else solution.W, skip_check_array=True)
+            named = stand_in(X) if hasattr(X, "columns") else solution.W
+            validate_data(self, named, skip_check_array=True)
         self.n_features_in_ = len(solution.W)
         self.precision_ = solution.precision.to_dense()
         self.covariance_ = solution.W
@@ -91,9 +94,15 @@ class GaussianNetwork(Network, EmpiricalCovariance):
         super()._store(X, solution)
         self.costs_ = [(self.certificate_.objective, self.certificate_.gap)]
 
+    @lazily
+    def mahalanobis(self, X: Any) -> FloatArray:
+        """Return each row's squared distance from ``location_``."""
+        return super().mahalanobis(X)
+
     def score(self, X_test: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Return the mean log-likelihood of rows."""
-        sample = Sample.of(self._check_columns(X_test), sample_weight)
+        matrix = self._check_columns(stand_in(X_test))
+        sample = Sample.of(X_test if checks.is_partitioned(X_test) else matrix, sample_weight)
         P = Compressed.of(sparse.csr_array(self.precision_))
         with threads.using(self.n_jobs):
             sums = sample.moments(sample.rows, centered=True)

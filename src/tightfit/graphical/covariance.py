@@ -62,6 +62,12 @@ class Sample:
     @classmethod
     def of(cls, X: Any, sample_weight: Any, names: list[str] | None = None) -> Self:
         """Check the rows and their weights."""
+        if checks.is_partitioned(X):
+            from tightfit.core.cluster.partitions import Partitions
+            from tightfit.core.matrix.partitioned import PartitionedRows
+
+            rows = PartitionedRows(Partitions(X=X, sample_weight=sample_weight))
+            return cls(X, sample_weight, rows, _labels(rows.names, rows.n_columns))
         names, X = names or checks.column_names(X), checks.check_matrix(X)
         labels, n = _labels(names, X.shape[1]), X.shape[0]
         weights = checks.check_weights(sample_weight, n)
@@ -78,11 +84,13 @@ class Sample:
         try:
             return measure(rows, centered, True, sums)
         except NotFiniteError:
-            checks.check_finite("X", self.X, rows.names)
+            if not rows.is_partitioned:  # There, each worker has looked.
+                checks.check_finite("X", self.X, rows.names)
             raise
 
     def covariance(self, centered: bool) -> Covariance:
         """Return the weighted covariance, which divides by the total weight."""
+        self.rows.surveyed(products=True)  # Otherwise counting the rows would take its own pass.
         self.refuse_one_row(centered)
         return Covariance.of(self.moments(self.rows, centered), centered, self.labels)
 

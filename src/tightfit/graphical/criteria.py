@@ -3,12 +3,13 @@
 import functools
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from tightfit.core.arrays import FloatArray
 from tightfit.core.matrix.moments import Moments, sums_about
-from tightfit.core.splits import Split
+from tightfit.core.splits import Split, check_splits
 from tightfit.graphical.covariance import Covariance, Sample
 from tightfit.graphical.linear_algebra import Compressed
 from tightfit.graphical.search import Trial
@@ -24,22 +25,38 @@ def extended_bic(n: float, d: int) -> Callable[[Solution], float]:
     return lambda found: n * found.score.fit + per_edge * (len(found.precision.values) - d) / 2
 
 
+def splits_of(sample: Sample, cv: Any, y: Any, groups: Any) -> list[Any]:
+    """Return each fold's ``Split`` or, for partitioned rows, its held-out rows."""
+    rows: Any = sample.rows
+    if not rows.is_partitioned:
+        return check_splits(cv, sample.X, y, groups, sample.weights)
+    from tightfit.core.cluster.dealing import deal
+
+    return deal(rows, cv, groups, None, products=True)
+
+
 def held_out_folds(
     sample: Sample,
     total: Moments,
-    splits: list[Split],
+    splits: list[Any],
     centered: bool,
     walk_on: Callable[[Covariance], Walk],
 ) -> list[Callable[[], Trial]]:
     """Return the folds, whose loss is minus the mean log-likelihood of their held-out rows."""
-    n = len(sample.weights)
     variances = total.second / total.weight - (centered * total.first / total.weight) ** 2
 
-    def prepare(split: Split) -> Trial:
+    def measure(split: Any) -> tuple[Moments, Moments]:
+        if not isinstance(split, Split):
+            return sample.moments(split.others(), centered), sums_about(split, total.shift, True)
+        n = len(sample.weights)
         test = sums_about(sample.part(split.test_counts(n)), total.shift, products=True)
         train = total - test if split.train is None else None
         if train is None or train.cancelled(centered).any():
             train = sample.moments(sample.part(split.train_counts(n)), centered)
+        return train, test
+
+    def prepare(split: Any) -> Trial:
+        train, test = measure(split)
         covariance = Covariance.of(train, centered, sample.labels)
         # A rare value can leave a column constant in a fold. It then has no edge at any alpha, so
         # any variance adds the same to every loss.

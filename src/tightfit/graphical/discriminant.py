@@ -114,6 +114,7 @@ class SparseDiscriminant(ClassifierMixin, Network):
         it is when prepared from a fold's training rows alone. ``names`` labels an array's columns
         in errors.
         """
+        checks.refuse_partitioned("X", X)
         stop, verbose = StoppingRule(self.tol, self.max_iter, self.time_limit), bool(self.verbose)
         with threads.using(self.n_jobs):
             sample = Sample.of(X, sample_weight, names)

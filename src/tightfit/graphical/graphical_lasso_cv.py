@@ -5,11 +5,10 @@ from typing import Any, Self
 
 from tightfit.core import checks, threads
 from tightfit.core.errors import InputError
-from tightfit.core.splits import check_splits
 from tightfit.core.stopping import StoppingRule
 from tightfit.graphical.base import GaussianNetwork
 from tightfit.graphical.covariance import Covariance, Sample
-from tightfit.graphical.criteria import extended_bic, held_out_folds
+from tightfit.graphical.criteria import extended_bic, held_out_folds, splits_of
 from tightfit.graphical.grid import Grid
 from tightfit.graphical.path import GraphPath
 from tightfit.graphical.search import Found, search
@@ -105,12 +104,13 @@ class GraphicalLassoCV(GaussianNetwork):
         with threads.using(self.n_jobs):
             sample = Sample.of(X, sample_weight)
             sample.refuse_one_row(centered)
+            # On partitions, the pass that measures the folds also gives the sums of all rows.
+            splits = splits_of(sample, self.cv, y, groups) if self.criterion == "cv" else []
             sums = sample.moments(sample.rows, centered)
             walk = walk_on(Covariance.of(sums, centered, sample.labels))
             n, d = float(sums.weight * sample.rows.unit), len(walk.units)
             judge: Any
             if self.criterion == "cv":
-                splits = check_splits(self.cv, sample.X, y, groups, sample.weights)
                 judge, size = held_out_folds(sample, sums, splits, centered, walk_on), d / 2
             elif n < 2:
                 raise InputError(

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tightfit.core import checks
 from tightfit.core.arrays import FloatArray
+from tightfit.core.cluster import lazy
 from tightfit.core.errors import InputError
 from tightfit.core.plots import draw_precision_recall
 from tightfit.core.stopping import StoppingRule
@@ -69,7 +70,8 @@ class LinearModel(BaseEstimator):
     def _store(self, X: Any, sample: Sample, path: Path, step: int) -> None:
         """Take one step as the fitted model. Nothing is stored before the fit has succeeded."""
         if hasattr(X, "columns") or hasattr(self, "feature_names_in_"):
-            validate_data(self, X if hasattr(X, "columns") else sample.X, skip_check_array=True)
+            named = lazy.stand_in(X if hasattr(X, "columns") else sample.X)
+            validate_data(self, named, skip_check_array=True)
         self.n_features_in_ = path.n_columns
         coef, intercept = path.coef_at(step), path.intercepts[step]
         self.coef_: Any = np.ascontiguousarray(coef)
@@ -145,9 +147,16 @@ class Regressor(MultiOutputMixin, RegressorMixin, LinearModel):
             self.coef_ = self.coef_[0]
         self.dual_gap_ = self.certificate_.gap
 
+    @lazy.lazily
     def predict(self, X: Any) -> FloatArray:
         """Return ``X @ coef_.T + intercept_``."""
         return self._linear(X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return R^2, averaged over any targets."""
+        if checks.is_partitioned(X):
+            return lazy.r_squared(self, X, y, sample_weight)
+        return super().score(X, y, sample_weight)
 
     @property
     def sparse_coef_(self) -> Any:

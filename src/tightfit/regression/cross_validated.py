@@ -16,6 +16,7 @@ from tightfit.regression.folds import Fold, Folds, Refill
 from tightfit.regression.form import Form
 from tightfit.regression.sample import Sample
 from tightfit.regression.search import Scorer, Search, warn_at_edge
+from tightfit.regression.setting import Setting
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -52,16 +53,13 @@ class CrossValidated(LinearModel):
         stop, rule = self._stopping_rule(), checks.check_choice("rule", self.rule, ["min", "1se"])
         sample, setting = self._state(X, y, sample_weight, offset)
         ratios, alphas, depth = self._candidates(setting.form, sample)
-        stratified = sample.classes is not None
-        splits = check_splits(self.cv, sample.X, sample.y, groups, sample.weights, stratified)
-        steps = grid.count(alphas) * len(ratios) * sample.n_problems * (len(splits) + 1)
-        with (
-            threads.using(self.n_jobs),
-            progress("Cross-validating", steps, self.verbose) as advance,
-        ):
-            folds = Folds(sample, setting, splits, steps, refill)
-            search = Search(folds, ratios, stop, advance, self._scorer(X, sample))
-            search.run(alphas, depth)
+        scorer, each = self._scorer(X, sample), grid.count(alphas) * len(ratios) * sample.n_problems
+        with threads.using(self.n_jobs):
+            folds = self._folds(sample, setting, groups, each, refill)
+            steps = each * (len(folds.splits) + 1)
+            with progress("Cross-validating", steps, self.verbose) as advance:
+                search = Search(folds, ratios, stop, advance, scorer)
+                search.run(alphas, depth)
 
         path, best, simplest = search.path(), search.best()[1], search.within_one_standard_error()
         step = best if rule == "min" else simplest
@@ -74,6 +72,20 @@ class CrossValidated(LinearModel):
         self._report(search)
         stop.warn_if_stopped(search.certificates, stacklevel=4)
         return self
+
+    def _folds(
+        self, sample: Sample, setting: Setting, groups: Any, steps: int, refill: Refill | None
+    ) -> Folds:
+        """Return the folds, in each of which so many steps will be solved."""
+        if sample.rows.is_partitioned:
+            from tightfit.regression.partitioned_folds import PartitionedFolds
+
+            if refill is not None:
+                raise InputError("refill returns all of X, so it does not work on partitions.")
+            return PartitionedFolds(sample, setting, self.cv, groups)
+        stratified = sample.classes is not None
+        splits = check_splits(self.cv, sample.X, sample.y, groups, sample.weights, stratified)
+        return Folds(sample, setting, splits, steps * (len(splits) + 1), refill)
 
     def _candidates(
         self, form: Form, sample: Sample

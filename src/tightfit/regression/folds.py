@@ -39,9 +39,12 @@ class Fold:
             centered = self.train.centered
             data = DataMatrix(self.test, centered, measure(self.test, centered, products=False))
             return 2 * mean_losses(path.setting, data, path.columns, path.values, path.intercepts)
+        return self.squared_errors(path).mean(axis=0)
+
+    def squared_errors(self, path: Path) -> FloatArray:
+        """Return the held-out mean squared errors, as targets x steps."""
         coefs = path.values.reshape(len(path.alphas), self.test.n_targets, len(path.columns))
-        by_target = [self._errors(t, path.columns, coefs[:, t]) for t in range(coefs.shape[1])]
-        return np.mean(by_target, axis=0)
+        return np.array([self._errors(t, path.columns, coefs[:, t]) for t in range(coefs.shape[1])])
 
     def _errors(self, target: int, columns: IndexArray, coefs: FloatArray) -> FloatArray:
         p, sums = self.test.n_columns, self.sums
@@ -60,7 +63,7 @@ class Fold:
 
         batches = [slice(first, first + 16) for first in range(0, len(coefs), 16)]
         squares = [self.test.sum(functools.partial(of_block, steps=steps)) for steps in batches]
-        return np.concatenate(squares) / self.test.whole.weights.sum()
+        return np.concatenate(squares) / self.test.weight
 
 
 class Folds:
@@ -84,7 +87,7 @@ class Folds:
         self.sample, self.setting, self.splits = sample, setting, splits
         self._held: list[Moments] = []
         rows, total = sample.rows, None
-        fits = len(splits) * rows.n_columns**2 <= rows.whole.n_values / 4
+        fits = len(splits) * rows.n_columns**2 <= rows.n_values / 4
         if refill is None and fits and setting.wants_gram(rows, steps) and self._is_partition():
             shift = starting_shift(rows, setting.fit_intercept)
             self._held = threads.run(lambda s: sums_about(self._test(rows, s), shift, True), splits)

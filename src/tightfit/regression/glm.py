@@ -9,6 +9,7 @@ from sklearn.utils import Tags
 
 from tightfit.core import checks
 from tightfit.core.arrays import FloatArray
+from tightfit.core.cluster import lazy
 from tightfit.core.errors import InputError
 from tightfit.core.progress import Advance
 from tightfit.core.stopping import StoppingRule
@@ -40,7 +41,9 @@ class _Generalised(RegressorMixin, LinearModel):
         return check_form(self.family, self.penalty, self.gamma)
 
     def _state(self, X: Any, y: Any, sample_weight: Any, offset: Any) -> tuple[Sample, Setting]:
-        if y is not None and (y := checks.check_single_target(y)).ndim > 1:
+        if y is not None and not checks.is_partitioned(X):
+            y = checks.check_single_target(y)
+        if getattr(y, "ndim", 1) > 1:
             raise InputError(f"y must have one entry for each row of X, not shape {y.shape}.")
         return super()._state(X, y, sample_weight, offset)
 
@@ -56,10 +59,12 @@ class _Generalised(RegressorMixin, LinearModel):
         tags.target_tags.positive_only = self.family in ("poisson", "gamma")
         return tags
 
+    @lazy.lazily
     def linear_predictor(self, X: Any, offset: Any = None) -> FloatArray:
         """Return ``X @ coef_.T + intercept_ + offset``."""
         return self._linear(X, offset)
 
+    @lazy.lazily
     def predict(self, X: Any, offset: Any = None) -> FloatArray:
         """Return the mean: for two classes the second's probability, and for more, each one's."""
         predictors = self._linear(X, offset)
@@ -67,6 +72,10 @@ class _Generalised(RegressorMixin, LinearModel):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """Return the share of the deviance about the mean that is explained: R^2, if Gaussian."""
+        if checks.is_partitioned(X):
+            from tightfit.regression.partitioned import explained_deviance
+
+            return explained_deviance(self, X, y, sample_weight, offset)
         predictors = self._linear(X, offset)
         if (family := Form(self.family_).responses) is None:
             from sklearn.metrics import r2_score

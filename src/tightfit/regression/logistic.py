@@ -1,5 +1,6 @@
 """``LogisticRegression`` and its CV twin, in scikit-learn's terms."""
 
+import functools
 import math
 from dataclasses import dataclass, field, replace
 from numbers import Integral, Real
@@ -11,6 +12,7 @@ from sklearn.base import ClassifierMixin
 
 from tightfit.core import checks
 from tightfit.core.arrays import AnyArray, FloatArray
+from tightfit.core.cluster import lazy
 from tightfit.core.errors import InputError
 from tightfit.regression import grid
 from tightfit.regression.base import LinearModel
@@ -38,13 +40,22 @@ class _Logistic(ClassifierMixin, LinearModel):
     random_state: Any = None
 
     def _state(self, X: Any, y: Any, sample_weight: Any, offset: Any) -> tuple[Sample, Setting]:
+        if checks.is_partitioned(X):
+            from tightfit.regression.partitioned import check_partitions
+
+            weigh = functools.partial(_class_weights, self.class_weight)
+            given: Any = None if self.class_weight is None else weigh
+            sample = check_partitions(X, y, sample_weight, offset, None, given)
+            form = Form("binomial" if sample.flat else "multinomial", summed=True)
+            return sample, self._setting(sample, form)
         if y is None:
             raise InputError("This fit requires y to be passed, but the target y is None.")
         names, X, y = checks.column_names(X), checks.check_matrix(X), checks.check_single_target(y)
         weights = plain = checks.check_weights(sample_weight, X.shape[0])
         codes, classes = labels.encode(y, weights)
         if self.class_weight is not None:
-            weights = plain * _class_weights(self.class_weight, classes, codes, plain)[codes]
+            totals = np.bincount(codes, plain).astype(float)
+            weights = plain * _class_weights(self.class_weight, classes, totals)[codes]
             classes = labels.encode(y, weights)[1]
         form = Form("binomial" if len(classes) == 2 else "multinomial", summed=True)
         given = None if sample_weight is None and self.class_weight is None else weights
@@ -56,32 +67,42 @@ class _Logistic(ClassifierMixin, LinearModel):
         self.coef_, self.intercept_ = np.atleast_2d(self.coef_), np.atleast_1d(self.intercept_)
         self.classes_, self.n_iter_ = np.asarray(sample.classes), np.array([self.n_iter_])
 
+    @lazy.lazily
     def decision_function(self, X: Any) -> FloatArray:
         """Return the log odds of ``classes_[1]``, or each class's predictor if there are more."""
         scores = self._linear(X)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
+    @lazy.lazily
     def predict(self, X: Any) -> AnyArray:
         """Return each row's most probable class."""
         scores = self.decision_function(X)
         return self.classes_[(scores > 0).astype(np.intp) if scores.ndim == 1 else scores.argmax(1)]
 
+    @lazy.lazily
     def predict_proba(self, X: Any) -> FloatArray:
         """Return each class's probability."""
         if (scores := self.decision_function(X)).ndim == 1:
             return special.expit(np.column_stack([-scores, scores]))
         return special.softmax(scores, axis=1)
 
+    @lazy.lazily
     def predict_log_proba(self, X: Any) -> FloatArray:
         """Return the probabilities' logarithms, which stay finite."""
         if (scores := self.decision_function(X)).ndim == 1:
             return special.log_expit(np.column_stack([-scores, scores]))
         return special.log_softmax(scores, axis=1)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the weighted share of rows whose class is predicted."""
+        if checks.is_partitioned(X):
+            return lazy.accuracy(self, X, y, sample_weight)
+        return super().score(X, y, sample_weight)
 
-def _class_weights(given: Any, classes: AnyArray, codes: Any, weights: FloatArray) -> FloatArray:
+
+def _class_weights(given: Any, classes: AnyArray, totals: FloatArray) -> FloatArray:
     if isinstance(given, str) and given == "balanced":
-        return weights.sum() / len(classes) / np.bincount(codes, weights)
+        return totals.sum() / len(classes) / totals
     if not isinstance(given, dict):
         raise InputError(f"class_weight must be None, 'balanced' or a dict, not {given!r}.")
     known = classes.tolist()

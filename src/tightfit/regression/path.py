@@ -9,6 +9,7 @@ import numpy as np
 from tightfit.core import checks
 from tightfit.core.arrays import AnyArray, FloatArray, IndexArray
 from tightfit.core.certificate import Certificate
+from tightfit.core.cluster.lazy import lazily
 from tightfit.core.display import ROWS, result_html
 from tightfit.regression.prediction import check_columns, mean_response, product
 from tightfit.regression.sample import check_offset
@@ -66,10 +67,12 @@ class Path:
         coefs[self.columns] = values.T
         return coefs.T
 
+    @lazily
     def predict(self, X: Any, offset: Any = None) -> FloatArray:
         """Return the mean response, of shape (rows, steps) or (rows, steps, targets)."""
         return mean_response(self.setting.form, self.decision_function(X, offset))
 
+    @lazily
     def decision_function(self, X: Any, offset: Any = None) -> FloatArray:
         """Return the linear predictor, in the shape of ``predict``."""
         X = check_columns(X, self.n_columns, self.names, "The path")

@@ -7,6 +7,7 @@ from scipy import sparse
 
 from tightfit.core import checks
 from tightfit.core.arrays import FloatArray
+from tightfit.core.cluster.lazy import stand_in
 from tightfit.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,9 +23,10 @@ def check_columns(X: Any, count: int, names: list[str] | None, owner: str) -> An
         missing = sorted(set(names) - set(given))
         cause = f"X lacks column {missing[0]!r}" if missing else "X has others, or another order"
         raise InputError(f"{owner} needs the columns that it was fitted on, but {cause}.")
-    X = checks.check_matrix(X)
-    if X.shape[1] != count:
-        raise InputError(f"X has {X.shape[1]} columns, but {owner.lower()} was fitted on {count}.")
+    if not checks.is_partitioned(X):
+        X = checks.check_matrix(X)
+    if (width := stand_in(X).shape[1]) != count:
+        raise InputError(f"X has {width} columns, but {owner.lower()} was fitted on {count}.")
     return X
 
 

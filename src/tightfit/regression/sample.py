@@ -17,7 +17,10 @@ from tightfit.regression.setting import Setting
 
 @dataclass(frozen=True)
 class Sample:
-    """The user's checked data. ``flat`` says that the fit has no axis of targets or classes."""
+    """The user's checked data. ``flat`` says that the fit has no axis of targets or classes.
+
+    If ``rows`` is partitioned, X, y and ``weights`` are as they were given, and are not to be read.
+    """
 
     X: Any
     y: AnyArray
@@ -27,6 +30,10 @@ class Sample:
     classes: AnyArray | None = None
     plain_weights: FloatArray | None = None
     """The weights before any class weights, by which held-out rows are scored."""
+    census: Any = None
+    """For partitioned classes, the count of each label in each partition."""
+    class_factors: FloatArray | None = None
+    """For partitioned classes, their weights, which take the place of ``plain_weights``."""
 
     @property
     def n_problems(self) -> int:
@@ -38,7 +45,8 @@ class Sample:
         try:
             return setting.matrix(self.rows, n_alphas, sums)
         except NotFiniteError:
-            checks.check_finite("X", self.X, self.rows.names)
+            if not self.rows.is_partitioned:  # There, each worker has looked.
+                checks.check_finite("X", self.X, self.rows.names)
             raise
 
 
@@ -51,6 +59,10 @@ def check_sample(
     names: list[str] | None = None,
 ) -> Sample:
     """Check the data of a regression. Under squared loss the offset is taken off the targets."""
+    if checks.is_partitioned(X):
+        from tightfit.regression.partitioned import check_partitions
+
+        return check_partitions(X, y, sample_weight, offset, form or Form())
     names, X = names or checks.column_names(X), checks.check_matrix(X)
     if y is None:
         raise InputError("This fit requires y to be passed, but the target y is None.")

@@ -17,6 +17,10 @@ from tightfit.regression.search import Scorer
 
 def by_scorer(scoring: Any, sample: Sample, blank: Callable[[], LinearModel]) -> Scorer:
     """Return minus the score of each step, which ``blank()`` is made to hold."""
+    if sample.rows.is_partitioned:
+        from tightfit.regression.partitioned_folds import summed_scorer
+
+        return summed_scorer(scoring, sample)
     X = sample.X.tocsr() if sparse.issparse(sample.X) else sample.X
     weights = sample.weights if sample.plain_weights is None else sample.plain_weights
 

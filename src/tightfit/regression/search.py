@@ -1,16 +1,19 @@
 """The search for the penalty of least held-out error, on a grid that grows when it must."""
 
+import functools
 import math
 import warnings
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from tightfit.core import threads
 from tightfit.core.arrays import AnyArray, FloatArray, IndexArray
 from tightfit.core.certificate import Certificate
+from tightfit.core.cluster.spreading import spread
 from tightfit.core.errors import GridEdgeWarning, InputError, SeparationError
-from tightfit.core.progress import Advance
+from tightfit.core.progress import Advance, ignore
 from tightfit.core.stopping import StoppingRule
 from tightfit.regression import grid
 from tightfit.regression.folds import Fold, Folds
@@ -24,6 +27,16 @@ _WORTH_THREADS = 20_000  # On fewer values the threads would only queue for the 
 
 
 Scorer = Callable[[Fold, Path], FloatArray]
+_Ends = dict[tuple[int, int], tuple[IndexArray, FloatArray, FloatArray] | None]
+
+
+class _Walk(NamedTuple):
+    """A fold's errors, or the paths on all rows; and each path's last fit, unless it has ended."""
+
+    errors: FloatArray
+    ends: _Ends
+    certificates: list[Certificate]
+    paths: dict[int, Path]
 
 
 class Search:
@@ -33,6 +46,8 @@ class Search:
     saturation, the later errors are infinite.
     """
 
+    stays_home = ("_advance", "certificates")
+
     def __init__(
         self,
         folds: Folds,
@@ -41,10 +56,11 @@ class Search:
         advance: Advance,
         scorer: Scorer = Fold.errors,
     ) -> None:
-        self._folds, self.ratios, self._stop, self._advance = folds, ratios, stop, advance
+        self._folds, self.ratios, self._stop = folds, ratios, stop
+        self._advance: Advance | None = advance
         self._scorer = scorer
         self._solvers = [PathSolver(folds.setting, folds.whole, ratio) for ratio in ratios]
-        self._ends: dict[tuple[int, int], tuple[IndexArray, FloatArray, FloatArray] | None] = {}
+        self._ends: _Ends = {}
         self.given = False
         self._paths: dict[int, Path] = {}
         self.alphas = np.empty((len(ratios), 0))
@@ -73,30 +89,44 @@ class Search:
 
     def _extend(self, alphas: FloatArray) -> None:
         """Continue every fold's paths, and those on all rows, through a row of alphas per ratio."""
-        folds = self._folds
-        errors = np.full((*alphas.shape, len(folds.splits)), np.inf)
+        rows, task = self._folds.whole.rows, functools.partial(self._walk, alphas)
         self.alphas = np.concatenate([self.alphas, alphas], axis=1)
-
-        def task(index: int) -> None:
-            fold = None if index < 0 else folds.fold(index)
-            for ratio, solver in enumerate(self._solvers):
-                solver = PathSolver(folds.setting, fold.train, solver.l1_ratio) if fold else solver
-                if (path := self._continue(index, ratio, solver, alphas[ratio])) is None:
-                    continue
-                if fold:
-                    errors[ratio, : len(path.alphas), index] = self._scorer(fold, path)
-                else:
-                    known = self._paths.get(ratio)
-                    self._paths[ratio] = known.followed_by(path) if known else path
-
         # All rows come first, so that a time limit costs the folds and not the answer.
-        small = folds.whole.rows.whole.n_values < _WORTH_THREADS
-        threads.run(task, range(-1, len(folds.splits)), serial=small)
+        indices, run = (
+            range(-1, len(self._folds.splits)),
+            threads.run if rows.is_partitioned else spread,
+        )
+        walks = run(task, indices, rows.n_values < _WORTH_THREADS)
+        for walk in walks:
+            self._ends |= walk.ends
+            self.certificates.extend(walk.certificates)
+        for ratio, path in walks[0].paths.items():
+            known = self._paths.get(ratio)
+            self._paths[ratio] = known.followed_by(path) if known else path
+        errors = np.stack([walk.errors for walk in walks[1:]], axis=2)
         self.errors = np.concatenate([self.errors, errors], axis=1)
         for ratio in range(len(self.ratios)):
             self.errors[ratio, len(self._paths[ratio].alphas) :] = np.inf
         if np.isinf(self.errors.max(axis=2)).all():
             raise InputError("At every alpha some fold's classes are separated. Try larger alphas.")
+
+    def _walk(self, alphas: FloatArray, index: int) -> _Walk:
+        """Continue one fold's paths, or at -1 those on all rows. It may run in another process."""
+        folds, walk = self._folds, _Walk(np.full(alphas.shape, np.inf), {}, [], {})
+        fold = None if index < 0 else folds.fold(index)
+        for ratio, solver in enumerate(self._solvers):
+            solver = PathSolver(folds.setting, fold.train, solver.l1_ratio) if fold else solver
+            walk.ends[index, ratio] = None
+            if (path := self._continue(index, ratio, solver, alphas[ratio])) is None:
+                continue
+            walk.certificates.extend(path.certificates)
+            if len(path.alphas) == alphas.shape[1]:
+                walk.ends[index, ratio] = path.columns, path.values[-1].copy(), path.intercepts[-1]
+            if fold:
+                walk.errors[ratio, : len(path.alphas)] = self._scorer(fold, path)
+            else:
+                walk.paths[ratio] = path
+        return walk
 
     def _continue(
         self, index: int, ratio: int, solver: PathSolver, alphas: FloatArray
@@ -107,16 +137,11 @@ class Search:
                 return None
             solver.warm_start(*end)
         try:
-            path = solver.solve(alphas, self._stop, self._folds.sample, self._advance)
+            return solver.solve(alphas, self._stop, self._folds.sample, self._advance or ignore)
         except SeparationError:
             if index < 0 and ratio not in self._paths:
                 raise
-            self._ends[index, ratio] = None
             return None
-        last = path.columns, path.values[-1].copy(), path.intercepts[-1]
-        self._ends[index, ratio] = last if len(path.alphas) == len(alphas) else None
-        self.certificates.extend(path.certificates)
-        return path
 
     def path(self) -> Path:
         """Return the best ratio's path on all rows."""
@@ -140,7 +165,7 @@ class Search:
         then flat for many steps, and its least value so far says nothing of what lies beyond.
         """
         path, sample = self.path(), self._folds.sample
-        rows = max(sample.weights.sum(), sample.rows.n_rows)
+        rows = max(self._folds.whole.total_weight, sample.rows.n_rows)
         by_chance = (2 * math.log(path.n_columns) + 9) / rows
         last = path.columns, path.values[-1:], path.intercepts[-1:]
         for problem, variables, coef in self._solvers[self.best()[0]].candidates(*last):

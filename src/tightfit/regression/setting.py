@@ -16,6 +16,7 @@ from tightfit.regression.local_problem import LocalProblem
 from tightfit.regression.losses.base import Loss, Output
 from tightfit.regression.losses.gaussian import Gaussian
 from tightfit.regression.losses.likelihood import Likelihood
+from tightfit.regression.losses.remembered import Remembered
 from tightfit.regression.penalties import CURVED
 from tightfit.regression.penalties.elastic_net import Penalty
 from tightfit.regression.problem import Problem
@@ -47,7 +48,7 @@ class Setting:
     def losses(self, data: DataMatrix) -> list[Loss]:
         """Return one loss for each problem."""
         if (family := self.form.responses) is not None:
-            return [Likelihood(data, family)]
+            return [(Remembered if Remembered.suits(data) else Likelihood)(data, family)]
         return [Gaussian(data, target) for target in range(data.rows.n_targets)]
 
     def problems(self, data: DataMatrix, l1_ratio: float) -> list[Problem]:

@@ -40,7 +40,7 @@ def check_labelled(X: Any, y: Any, sample_weight: Any, class_weight: Any) -> Lab
     classes, codes = _check_labels(y, X.shape[0])
     weights = checks.check_weights(sample_weight, X.shape[0])
     totals = np.bincount(codes, weights).astype(float)
-    factors = _class_weights(class_weight, classes, totals)
+    factors = class_weights(class_weight, classes, totals)
     kept = totals * factors > 0
     if kept.sum() < 2:
         found = f"one class, {classes[kept].tolist()[0]!r}" if kept.any() else "no class"
@@ -95,7 +95,8 @@ def _check_labels(y: Any, rows: int) -> tuple[AnyArray, IndexArray]:
     return classes.astype(y.dtype), places[codes]
 
 
-def _class_weights(class_weight: Any, classes: AnyArray, totals: FloatArray) -> FloatArray:
+def class_weights(class_weight: Any, classes: AnyArray, totals: FloatArray) -> FloatArray:
+    """Return the factor on each class's rows, given the classes' total weights."""
     if class_weight is None:
         return np.ones(len(classes))
     if isinstance(class_weight, str) and class_weight == "balanced":

@@ -4,11 +4,15 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils.validation import validate_data
 
 from tightfit.core import checks, threads
 from tightfit.core.arrays import AnyArray, BoolArray, FloatArray
+from tightfit.core.certificate import total
+from tightfit.core.cluster import lazy
 from tightfit.core.errors import InputError
 from tightfit.core.progress import progress
+from tightfit.core.stopping import StoppingRule
 from tightfit.svm import calibration
 from tightfit.svm.base import MarginClassifier
 from tightfit.svm.labelled import check_cost, check_labelled
@@ -105,6 +109,8 @@ class LinearSVC(MarginClassifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the machines, and certify them."""
         stop, setting = self._stopping_rule(), self._setting()
+        if checks.is_partitioned(X):
+            return self._fit_partitions(X, y, sample_weight, stop)
         with threads.using(self.n_jobs):
             data = check_labelled(X, y, sample_weight, self.class_weight)
             machines, folds = OneAgainstRest(data, *setting), self._calibration_folds(data)
@@ -136,6 +142,26 @@ class LinearSVC(MarginClassifier):
         self._remember(X, data, certificates, dual, None if folds is None else np.array(sigmoids))
         return self
 
+    def _fit_partitions(self, X: Any, y: Any, sample_weight: Any, stop: StoppingRule) -> Self:
+        """Fit to a Dask array or frame. What has an entry for each row is not kept."""
+        from tightfit.svm.linear.partitioned import Machine, check_partitions
+
+        if self._wants_probabilities():
+            raise InputError("probability=True cannot work on partitions. Use LogisticRegression.")
+        data = check_partitions(X, y, sample_weight, self.class_weight)
+        positives = range(len(data.classes) == 2, len(data.classes))
+        with threads.using(self.n_jobs):
+            solved = [Machine(data.rows, k, *self._setting()).solve(stop) for k in positives]
+        coefs, intercepts, certificates = zip(*solved, strict=True)
+        stop.warn_if_stopped(certificates, stacklevel=4)
+        validate_data(self, lazy.stand_in(X), skip_check_array=True)
+        self.coef_, self.intercept_ = np.array(coefs), np.array(intercepts)
+        self.support_, self.dual_coef_ = np.arange(0), np.zeros((len(coefs), 0))
+        self.classes_, self.class_weight_, self.sigmoids_ = data.classes, data.class_weights, None
+        self.certificate_ = total(certificates)
+        self.n_iter_ = self.certificate_.iterations
+        return self
+
     def _setting(self) -> tuple[float, bool, bool]:
         """Return C, whether the hinge is squared, and whether there is an intercept."""
         if self.penalty != "l2":
@@ -148,15 +174,23 @@ class LinearSVC(MarginClassifier):
         intercept = checks.check_flag("fit_intercept", self.fit_intercept)
         return check_cost("C", self.C), squared, intercept
 
+    @lazy.lazily
     def decision_function(self, X: Any) -> FloatArray:
         """Return ``X @ coef_.T + intercept_``, which is flat for two classes."""
         values = self._values(self._new_rows(X))
         return values[:, 0] if values.shape[1] == 1 else values
 
+    @lazy.lazily
     def predict(self, X: Any) -> AnyArray:
         """Return the class with the highest decision value."""
         values = self.decision_function(X)
         return self.classes_[(values > 0).astype(int) if values.ndim == 1 else values.argmax(1)]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the weighted share of rows whose class is predicted."""
+        if checks.is_partitioned(X):
+            return lazy.accuracy(self, X, y, sample_weight)
+        return super().score(X, y, sample_weight)
 
     def sparsify(self) -> Self:
         """Store ``coef_`` as a sparse matrix."""

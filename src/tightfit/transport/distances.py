@@ -1,17 +1,19 @@
 """``emd`` and ``pairwise_emd``: the earth mover's distance between histograms."""
 
+import math
 from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 
 from tightfit.core import threads
-from tightfit.core.arrays import FloatArray
+from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.checks import check_choice, check_number
+from tightfit.core.cluster.spreading import cluster_cores, spread
 from tightfit.core.errors import InputError
 from tightfit.core.labels import Labels, labelled, listing
 from tightfit.core.progress import ignore, progress
-from tightfit.transport.costs import METRICS
+from tightfit.transport.costs import METRICS, Matrix, Points
 from tightfit.transport.ground import Line, Network
 from tightfit.transport.histograms import Histograms, check_histograms
 from tightfit.transport.inputs import check_costs, table_labels
@@ -97,7 +99,41 @@ def pairwise_emd(
     ground = _check_ground(first, second, cost, positions, period, metric)
     pairs = len(first.values) * len(second.values)
     with threads.using(n_jobs), progress("Comparing", pairs, verbose) as advance:
+        if cores := cluster_cores():
+            return _in_tiles(ground, first, second, 4 * cores)
         return ground.distances(first, second, advance)
+
+
+def _in_tiles(ground: Line | Network, H: Histograms, G: Histograms, tasks: int) -> FloatArray:
+    """Spread about so many parts of the table over a cluster."""
+    mirrored = G is H and (
+        isinstance(ground, Line)
+        or isinstance(ground.costs, Points)
+        or (
+            isinstance(ground.costs, Matrix)
+            and np.array_equal(ground.costs.values, ground.costs.values.T)
+        )
+    )
+    count = math.isqrt(tasks * (1 + mirrored))
+    rows, columns = (
+        np.array_split(np.arange(len(x.values)), min(count, len(x.values))) for x in (H, G)
+    )
+    tiles = [(i, j) for i in rows for j in columns if not mirrored or i[0] <= j[0]]
+
+    def fill(tile: tuple[IndexArray, IndexArray]) -> FloatArray:
+        first, second = (
+            x._replace(values=x.values[own]) for x, own in zip((H, G), tile, strict=True)
+        )
+        return ground.distances(
+            first, first if mirrored and tile[0][0] == tile[1][0] else second, ignore
+        )
+
+    out = np.empty((len(H.values), len(G.values)))
+    for (i, j), part in zip(tiles, spread(fill, tiles), strict=True):
+        out[np.ix_(i, j)] = part
+        if mirrored:
+            out[np.ix_(j, i)] = part.T
+    return out
 
 
 def _check_both(

@@ -1,6 +1,6 @@
 """``tightfit fit``: a model of one column of a table."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 from click.core import ParameterSource
@@ -9,6 +9,9 @@ from tightfit.cli.models import Model, models
 from tightfit.cli.output import certificate_lines, say, say_json
 from tightfit.cli.reading import reading_options
 from tightfit.cli.reporting import report_option, write_report
+
+if TYPE_CHECKING:
+    from tightfit.cli.request import Request
 
 _OWN = {option.name: option for model in models().values() for option in model.options}
 
@@ -77,6 +80,12 @@ _OWN = {option.name: option for model in models().values() for option in model.o
     metavar="SECONDS",
     help="Stop, and certify what there is.",
 )
+@click.option(
+    "--scheduler",
+    metavar="ADDRESS",
+    help="Fit on a Dask cluster, or with 'local' start one. DATA is then Parquet files, such as "
+    "'data/*.parquet'.",
+)
 @reading_options
 @click.option(
     "-o", "--output", type=click.Path(dir_okay=False), help="Save the model, for predict."
@@ -97,16 +106,14 @@ def fit(
     """
     model = models()[options["model"]]
     _refuse_foreign_options(model)
-    from tightfit.cli.request import Request
-    from tightfit.files.table import read_table
     from tightfit.report.fits import of_fit
 
-    frame = read_table(data, **reading)
+    request = _request(data, reading, options)
     if options["target"] is None:
-        if "target" not in frame.columns:
+        if "target" not in request.frame.columns:
             raise click.UsageError("Name the column to explain with --target.")
         options["target"] = "target"
-    outcome = model.fit(Request(frame, options))
+    outcome = model.fit(request)
     if output:
         from tightfit.cli.saving import save_outcome
 
@@ -121,6 +128,23 @@ def fit(
 
 
 fit.params.extend(_OWN.values())
+
+
+def _request(data: str, reading: dict[str, Any], options: dict[str, Any]) -> "Request":
+    """Read the table, or open it on a cluster that stays connected until the command ends."""
+    if options["scheduler"] is None:
+        from tightfit.cli.request import Request
+        from tightfit.files.table import read_table
+
+        return Request(read_table(data, **reading), options)
+    from tightfit.cli.cluster import on_cluster
+
+    context = click.get_current_context()
+    for option in fit.params:
+        given = context.get_parameter_source(str(option.name)) != ParameterSource.DEFAULT
+        if given and (option.name in reading or "--report" in option.opts):
+            raise click.UsageError(f"{option.opts[0]} does not work with --scheduler.")
+    return context.with_resource(on_cluster(data, options["scheduler"], options))
 
 
 def _refuse_foreign_options(model: Model) -> None:

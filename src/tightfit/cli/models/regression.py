@@ -45,7 +45,7 @@ def _fit(request: "Request") -> Outcome:
     try:
         if alpha is None:
             model = GLMCV(family, cv=request.folds(rows), rule=options["rule"], **shared)
-            model.fit(*data, refill=table.matrix if table.has_gaps else None)
+            model.fit(*data, groups=rows.groups, refill=table.matrix if table.has_gaps else None)
         else:
             robust = options["robust"] or options["weight_kind"] == "sampling"
             model = GLM(family, alpha, firth=options["firth"], robust=robust, **shared).fit(*data)
@@ -75,7 +75,7 @@ def _rows(request: "Request", unpenalised: bool) -> tuple["Supervised", str]:
     classes = {None: model == "logistic" or None, "binomial": None, "multinomial": True}
     rows = request.rows(classes.get(family, False), unpenalised)
     if family is None and rows.has_classes:
-        return rows, "binomial" if len(set(rows.y.tolist())) == 2 else "multinomial"
+        return rows, "binomial" if rows.n_classes == 2 else "multinomial"
     return rows, family or "gaussian"
 
 

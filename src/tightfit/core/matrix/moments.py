@@ -49,6 +49,17 @@ class Moments:
             products=None if self.products is None else operation(self.products, other.products),
         )
 
+    def about(self, shift: FloatArray) -> Self:
+        """Return the same sums about another shift."""
+        if not (move := self.shift - shift).any():
+            return self
+        half, products = self.first + self.weight / 2 * move, self.products
+        if products is not None:
+            products = products + ((cross := np.outer(move, half)) + cross.T)
+        magnitude = (np.sqrt(self.magnitude) + np.sqrt(self.weight) * np.abs(move)) ** 2
+        first, second = self.first + self.weight * move, self.second + 2 * move * half
+        return type(self)(shift, self.weight, first, second, magnitude, products)
+
     def cancelled(self, centered: bool) -> BoolArray:
         """Mark the variables whose spread is too small a part of their sums to be trusted."""
         squares = self.second - self.first * (self.first / self.weight) if centered else self.second
@@ -57,6 +68,8 @@ class Moments:
 
 def sums_about(rows: Rows, shift: FloatArray, products: bool) -> Moments:
     """Sum the rows about ``shift``, with the products of all pairs of variables if asked."""
+    if (known := rows.surveyed(products)) is not None:
+        return known.about(shift)
     p = rows.n_columns
 
     def of_block(block: Block) -> Moments:
@@ -87,6 +100,7 @@ def starting_shift(rows: Rows, centered: bool) -> FloatArray:
 def measure(rows: Rows, centered: bool, products: bool, sums: Moments | None = None) -> Moments:
     """Return moments that can be trusted, from ``sums`` about the starting shift if given."""
     if sums is None:
+        rows.surveyed(products)  # Otherwise the shift would take a pass of its own.
         sums = sums_about(rows, starting_shift(rows, centered), products)
     _check_range(rows, sums)
     if centered and (poor := sums.cancelled(centered)).any():

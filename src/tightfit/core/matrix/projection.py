@@ -84,7 +84,7 @@ def _decompose(data: DataMatrix, columns: IndexArray) -> Whitener | None:
         return None
     if count <= n - data.centered and (white := whiten_gram(data.gram_of(columns))):
         return white
-    triangles = np.vstack(data.rows.sum(lambda block: [_triangle(data, block, columns)]))
+    triangles = data.rows.sum(lambda block: _Stack(_triangle(data, block, columns))).rows
     with threads.lend_to_blas(triangles.size * min(triangles.shape)):
         _, lengths, directions = np.linalg.svd(triangles, full_matrices=False)
     # A direction is empty if it is no longer than the rounding of the values that form it.
@@ -92,6 +92,18 @@ def _decompose(data: DataMatrix, columns: IndexArray) -> Whitener | None:
     real = lengths > 8 * EPSILON * (np.abs(directions) @ sizes + lengths[0])
     condition = (lengths[0] / lengths[real][-1]) ** 2 if real.any() else 1.0
     return Whitener(directions[real] / lengths[real, None], bool(real.sum() == count), condition)
+
+
+@dataclass(frozen=True)
+class _Stack:
+    """Triangles on top of each other. They become one again before they take much memory."""
+
+    rows: FloatArray
+
+    def __add__(self, other: "_Stack") -> "_Stack":
+        rows = np.vstack([self.rows, other.rows])
+        many = len(rows) > 16 * rows.shape[1]
+        return _Stack(np.asarray(np.linalg.qr(rows, mode="r")) if many else rows)
 
 
 def _triangle(data: DataMatrix, block: Block, columns: IndexArray) -> FloatArray:

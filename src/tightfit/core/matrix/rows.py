@@ -3,26 +3,38 @@
 import functools
 import operator
 from collections.abc import Callable
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 from scipy import sparse
 
 from tightfit.core import threads
-from tightfit.core.arrays import FloatArray
+from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.matrix.block import Block, middle_value
 from tightfit.core.matrix.dense import DenseBlock, readable
 from tightfit.core.matrix.sparse import SparseBlock, compress
 
+if TYPE_CHECKING:
+    from tightfit.core.matrix.moments import Moments
+
 Part = TypeVar("Part")
+
+
+def block_of(X: Any, targets: FloatArray, weights: FloatArray, offsets: FloatArray | None) -> Block:
+    """Wrap a checked array or sparse matrix."""
+    kind, layout = (SparseBlock, compress) if sparse.issparse(X) else (DenseBlock, readable)
+    return kind(layout(X), targets, weights, offsets)
 
 
 class Rows:
     """Rows held in memory, whose blocks run in threads.
 
     A pass over the data is ``sum(function)``, where the function returns something small for one
-    block. Values per row stay with their block, so the blocks could as well live on a cluster.
+    block. Values per row stay with their block, so the blocks can as well live on a cluster:
+    see ``partitioned.py``. There, ``whole`` does not exist, and no state outlasts a pass.
     """
+
+    is_partitioned = False
 
     def __init__(
         self, whole: Block, n_columns: int, names: list[str] | None = None, unit: float = 1.0
@@ -48,8 +60,41 @@ class Rows:
     ) -> Self:
         """Wrap checked input. ``targets`` has one column for each target."""
         unit = float(weights.max())
-        kind, layout = (SparseBlock, compress) if sparse.issparse(X) else (DenseBlock, readable)
-        return cls(kind(layout(X), targets, weights / unit, offsets), X.shape[1], names, unit)
+        return cls(block_of(X, targets, weights / unit, offsets), X.shape[1], names, unit)
+
+    @property
+    def n_values(self) -> int:
+        """The number of values that one pass reads."""
+        return self.whole.n_values
+
+    @property
+    def has_offsets(self) -> bool:
+        """Whether the blocks have offsets."""
+        return self.whole.offsets is not None
+
+    @property
+    def weight(self) -> float:
+        """The sum of the weights."""
+        return float(self.whole.weights.sum())
+
+    def lightest(self) -> float:
+        """Return the least weight above zero."""
+        return float(self.whole.weights[self.whole.kept].min())
+
+    def totals(self) -> tuple[FloatArray, FloatArray | float]:
+        """Return the weighted sums of the targets and of the offsets."""
+        weights, offsets = self.whole.weights, self.whole.offsets
+        return weights @ self.whole.targets, 0.0 if offsets is None else weights @ offsets
+
+    def odd_weights(self) -> IndexArray:
+        """Count the user's weights that are not 0 or 1, and those that are not whole."""
+        weights = self.whole.weights * self.unit
+        odd = weights[(weights != 1) & (weights != 0)]
+        return np.array([len(odd), np.count_nonzero(np.abs(odd - np.rint(odd)) > 1e-12 * odd)])
+
+    def surveyed(self, products: bool) -> "Moments | None":
+        """Return moments about some shift, if these rows keep them to save dear passes."""
+        return None
 
     def reweighted(self, weights: FloatArray) -> Self:
         """Return the same rows with other weights. A fold gives the rows it omits a zero."""

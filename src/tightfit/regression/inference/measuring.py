@@ -126,7 +126,7 @@ def _of_likelihood(
         )
     )
     null = model.null_loss
-    if data.centered and data.rows.whole.offsets is not None:
+    if data.centered and data.rows.has_offsets:
         null = maximise(model, model.intercepts, StoppingRule()).certificates[0].objective
     likelihood = saturated - weight * loss / (scale or 1.0)
     return Measures(2 * weight * loss, 2 * weight * null, likelihood, scale, rank, uncertainty)
@@ -145,7 +145,7 @@ def _uncertainty(
     p, weight, rows = data.n_columns, data.total_weight, data.rows
     columns = variables % (p + 1)
     units = np.append(data.factor, 1.0)[columns]
-    odd, fractional = rows.sum(lambda block: _kinds_of_weight(block.weights * rows.unit))
+    odd, fractional = rows.odd_weights()
     robust = []
     if sandwich is not None:
         for meat in _meats(data, variables, *sandwich, 1 + bool(odd)):
@@ -155,12 +155,6 @@ def _uncertainty(
     scaled, means = root * (units / math.sqrt(weight)), data.means[:p]
     counts = weight, rows.n_rows, not fractional
     return Uncertainty(variables, means, scaled, robust, collinear, *counts, squares, exact)
-
-
-def _kinds_of_weight(weights: FloatArray) -> IndexArray:
-    """Count the weights that are not 0 or 1, and those that are not whole."""
-    odd = weights[(weights != 1) & (weights != 0)]
-    return np.array([len(odd), np.count_nonzero(np.abs(odd - np.rint(odd)) > 1e-12 * odd)])
 
 
 def _meats(

@@ -49,11 +49,11 @@ class LeaveOneOut:
                 squares = np.concatenate([squares, squares.mean(axis=0, keepdims=True)])
             return np.array([weights @ squares, weights @ np.square(squares)])
 
-        first, second = sum(self._spectrum.leave_one_out(self._correlations, alphas, moments))
+        first, second = self._spectrum.leave_one_out(self._correlations, alphas, moments)
         means, count = first.T / data.weight, data.rows.n_rows - 1
         return means, np.sqrt(np.maximum(second.T / data.weight - means**2, 0.0) / count)
 
     def residuals(self, alphas: FloatArray) -> FloatArray:
         """Return the residuals of the rows that have weight, as rows x targets x alphas."""
-        parts = self._spectrum.leave_one_out(self._correlations, alphas, lambda *how: how[2])
+        parts = self._spectrum.leave_one_out(self._correlations, alphas, lambda *how: [how[2]])
         return np.concatenate(parts, axis=1).transpose(1, 0, 2)

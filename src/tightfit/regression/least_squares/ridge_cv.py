@@ -96,6 +96,11 @@ class RidgeCV(Regressor, CrossValidated):
                     "alpha_per_target and store_cv_results need cv=None, and no groups."
                 )
             return super()._fit(X, y, sample_weight, offset, groups, None)
+        if checks.is_partitioned(X) and (keep or self.scoring is not None):
+            raise InputError(
+                "On partitions, leaving one out takes no scoring or store_cv_results, since they "
+                "need every row's prediction. Cross-validate in folds, such as cv=5."
+            )
         stop, rule = self._stopping_rule(), checks.check_choice("rule", self.rule, ["min", "1se"])
         sample, setting = self._state(X, y, sample_weight, None)
         wanted, own = grid.check_alphas(self.alphas), own and sample.rows.n_targets > 1

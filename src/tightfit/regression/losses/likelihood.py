@@ -60,6 +60,9 @@ class Expansion:
 class Likelihood(Loss):
     """The loss of a family other than the Gaussian."""
 
+    has_free_hessians = False
+    """Whether a Hessian comes with every pass."""
+
     def __init__(self, data: DataMatrix, family: type[Family]) -> None:
         self.data, self.family = data, family
         p, self.n_outputs = data.n_columns, data.rows.n_targets
@@ -72,11 +75,9 @@ class Likelihood(Loss):
         """Set ``origin``, ``null_loss`` and ``spread``, which a solve needs."""
         data = self.data
         if data.centered:
-            mean = data.rows.sum(lambda block: block.weights @ block.targets) / data.weight
-            self.origin[self.intercepts] = self.family.link(mean)
-            if data.rows.whole.offsets is not None:
-                offset = data.rows.sum(lambda block: block.weights @ block.offsets)
-                self.origin[self.intercepts] -= offset / data.weight
+            targets, offsets = data.rows.totals()
+            level = self.family.link(targets / data.weight)
+            self.origin[self.intercepts] = level - offsets / data.weight
         null = self.expand(self.intercepts, self.origin[self.intercepts])
         self.null_loss = max(null.loss, 0.0)
         self.spread = math.sqrt(2 * self.null_loss * null.curvature)
@@ -141,31 +142,48 @@ class Likelihood(Loss):
 
         def of_block(block: Block) -> Expansion:
             values = self.row_values(block, variables, coef[None])
-            curvature, weights = values.curvatures[0], self.responses(block).weights
-            second, steepest = np.zeros((0, 0)), 0.0
-            if curved is not None:
-                second = hessian.of_block(self.data, block, curved, curvature, weights, basis)
-                steepest = (curvature / np.maximum(weights, 1e-300)).max()
-            first = self.pulls(block, variables, values.residuals[0])
-            return Expansion(values.losses[0], first, values.bends[0], second, steepest)
+            return self.expand_block(block, values, variables, curved, basis)
 
         return self.data.rows.sum(of_block)
+
+    def expand_block(
+        self,
+        block: Block,
+        values: RowValues,
+        variables: IndexArray,
+        curved: IndexArray | None,
+        basis: hessian.Basis | None,
+    ) -> Expansion:
+        """Return one block's part of ``expand``."""
+        curvature, weights = values.curvatures[0], self.responses(block).weights
+        second, steepest = np.zeros((0, 0)), 0.0
+        if curved is not None:
+            second = hessian.of_block(self.data, block, curved, curvature, weights, basis)
+            steepest = (curvature / np.maximum(weights, 1e-300)).max()
+        first = self.pulls(block, variables, values.residuals[0])
+        return Expansion(values.losses[0], first, values.bends[0], second, steepest)
+
+    def sums(self, variables: IndexArray, coefs: FloatArray) -> "Sums":
+        """Make one pass for what ``evaluate`` needs."""
+        return self.data.rows.sum(
+            lambda block: self.sum_block(block, self.row_values(block, variables, coefs))
+        )
+
+    def sum_block(self, block: Block, values: RowValues) -> "Sums":
+        """Return one block's part of ``sums``."""
+        c, weights = values.curvatures, self.responses(block).weights
+        (steps, outputs, _), every = c.shape, np.arange(self.data.n_columns)
+        pulls = self._pulls(block, every, values.residuals.reshape(steps * outputs, -1))
+        second = c.sum(axis=2)[:, :, None] * np.eye(outputs)
+        if outputs > 1:
+            second -= (c / np.maximum(weights, 1e-300)) @ c.transpose(0, 2, 1)
+        return Sums(values.losses, pulls.reshape(steps, -1), second, values.squares)
 
     def evaluate(
         self, variables: IndexArray, coefs: FloatArray, by_rows: bool = False
     ) -> Evaluation:
-        steps, outputs, every = len(coefs), self.n_outputs, np.arange(self.data.n_columns)
-
-        def of_block(block: Block) -> _Sums:
-            values = self.row_values(block, variables, coefs)
-            c, weights = values.curvatures, self.responses(block).weights
-            pulls = self._pulls(block, every, values.residuals.reshape(steps * outputs, -1))
-            second = c.sum(axis=2)[:, :, None] * np.eye(outputs)
-            if outputs > 1:
-                second -= (c / np.maximum(weights, 1e-300)) @ c.transpose(0, 2, 1)
-            return _Sums(values.losses, pulls.reshape(steps, -1), second, values.squares)
-
-        losses, correlations, second, squares = self.data.rows.sum(of_block)
+        steps, outputs = len(coefs), self.n_outputs
+        losses, correlations, second, squares = self.sums(variables, coefs)
         curvatures = np.maximum(np.trace(second, axis1=1, axis2=2) / outputs, 1e-300)
         slop = moved = np.zeros(steps)
         if self.data.centered:
@@ -188,7 +206,7 @@ class Likelihood(Loss):
             return None
         white, at = found
         # No value of a column exceeds the root of the total weight over that of its row.
-        lightest = min(self.data.rows.sum(lambda block: [block.weights[block.kept].min()]))
+        lightest = self.data.rows.lightest()
         reach = np.linalg.norm(white.matrix, axis=0).sum() * math.sqrt(self.data.weight / lightest)
         return Projection(white, math.sqrt(at.steepest), LONGEST_MOVE / max(reach, 1e-300))
 
@@ -211,14 +229,16 @@ class Likelihood(Loss):
         return self.data.rows.sum(lambda block: self.row_values(block, variables, coefs).losses)
 
 
-class _Sums(NamedTuple):
+class Sums(NamedTuple):
+    """Sums over rows for each step. ``second`` is the Hessian in the intercepts."""
+
     losses: FloatArray
     correlations: FloatArray
     second: FloatArray
     squares: FloatArray
 
-    def __add__(self, other: Self) -> "_Sums":  # type: ignore[override]
-        return _Sums(*(a + b for a, b in zip(self, other, strict=True)))
+    def __add__(self, other: Self) -> "Sums":  # type: ignore[override]
+        return Sums(*(a + b for a, b in zip(self, other, strict=True)))
 
 
 def _intercept_steps(second: FloatArray, curvatures: FloatArray, pulls: FloatArray) -> FloatArray:

@@ -9,12 +9,15 @@ from tightfit.regression.losses.gaussian import Gaussian
 
 SMALL = 50_000  # With so few values, choosing columns costs more than pricing them all.
 MANY_ROWS = 1500
+_WIDEST_PARTITIONED = 1000  # Each fold of each partition returns a Gram matrix.
 
 
 def gram_pays(rows: Rows, n_alphas: int) -> bool:
     """Say whether the Gram matrix of all columns costs less than the passes that it saves."""
+    if rows.is_partitioned:
+        return rows.n_columns <= _WIDEST_PARTITIONED
     if rows.is_sparse:
-        affordable = rows.n_columns**2 <= max(rows.whole.n_values, SMALL)
+        affordable = rows.n_columns**2 <= max(rows.n_values, SMALL)
         return affordable and rows.n_columns <= min(rows.n_rows, 128 * n_alphas**0.5)
     return rows.n_columns <= min(rows.n_rows, 128 * n_alphas**0.5)
 
@@ -34,7 +37,8 @@ class Gatherer:
         """Return the loss on the chosen columns, given all correlations at ``coef``."""
         data = self._data
         if len(self.columns) < data.n_columns:
-            if len(chosen) == data.n_columns and not len(self.columns):
+            at_once = data.has_gram or not data.rows.is_partitioned
+            if at_once and len(chosen) == data.n_columns and not len(self.columns):
                 self.columns = chosen
             else:
                 self._adopt(chosen)
@@ -51,9 +55,10 @@ class Gatherer:
     def _adopt(self, chosen: IndexArray) -> None:
         """Hold the chosen columns in a panel or, for many rows, add them to the Gram matrix."""
         data, known = self._data, len(self._gram)
-        if data.rows.is_sparse or data.rows.n_rows < min(
+        few = data.rows.n_rows < min(
             data.n_columns, max(len(chosen) * (2 if self._many_rows else 1), self._many_rows)
-        ):
+        )
+        if (few or data.rows.is_sparse) and not data.rows.is_partitioned:
             self._renew_panel(chosen)
             return
         self._panel = None

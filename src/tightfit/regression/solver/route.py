@@ -51,7 +51,7 @@ def null_start(problem: Problem) -> Start:
     coef = clip(penalty, loss.origin)
     free = (penalty.l1 == 0) & (penalty.l2 == 0) & (penalty.lower < penalty.upper)
     if free.sum() > len(loss.intercepts) * loss.data.centered or (
-        free.any() and loss.data.rows.whole.offsets is not None
+        free.any() and loss.data.rows.has_offsets
     ):
         lower, upper = np.where(free, penalty.lower, coef), np.where(free, penalty.upper, coef)
         null = Problem(loss, problem.entry._replace(lower=lower, upper=upper))

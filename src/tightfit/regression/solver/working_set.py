@@ -36,7 +36,7 @@ class WorkingSet:
         if self._dear:
             whole |= self._count <= _FEW_VARIABLES
         else:
-            whole |= data.has_gram or max(data.rows.whole.n_values, self._count) <= SMALL
+            whole |= data.has_gram or max(data.rows.n_values, self._count) <= SMALL
         self.variables = np.arange(self._count if whole or not problem.entry.l1.any() else 0)
 
     @property

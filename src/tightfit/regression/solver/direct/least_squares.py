@@ -29,7 +29,7 @@ def least_squares(
 def _refined(
     data: DataMatrix, target: int, columns: IndexArray, white: Whitener, coef: FloatArray
 ) -> FloatArray:
-    exactly = white.condition > _PLAIN_RESIDUALS or data.rows.whole.n_values < 100_000
+    exactly = white.condition > _PLAIN_RESIDUALS or data.rows.n_values < 100_000
     before = np.inf
     for _ in range(_MOST_REFINEMENTS):
 

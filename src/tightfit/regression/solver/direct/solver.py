@@ -66,8 +66,8 @@ class DirectSolver(Inner):
         return out
 
     def _choose(self, ridge: bool) -> list[Method]:
-        rows, width = self._system.data.rows, len(self._system.columns)
-        side = min(rows.n_rows, width)
+        rows = self._system.data.rows
+        side = self._system.side
         last: list[Method] = [functools.partial(self._by_gradients, most=_MOST_PRODUCTS)]
         if side**2 > MOST_ENTRIES:
             return last
@@ -83,10 +83,8 @@ class DirectSolver(Inner):
         if self._n_alphas <= _FEW_ALPHAS:
             direct[0] = self._by_cholesky
         # Conjugate gradients get the products that a factorisation would cost, if those are many.
-        products = (side**3 / 150 + side * rows.whole.n_values / 20) / (
-            3 * rows.whole.n_values + 5e4
-        )
-        if rows.is_sparse and products > 30 * self._n_alphas:
+        products = (side**3 / 150 + side * rows.n_values / 20) / (3 * rows.n_values + 5e4)
+        if rows.is_sparse and not rows.is_partitioned and products > 30 * self._n_alphas:
             most = int(products / self._n_alphas)
             direct.insert(0, functools.partial(self._by_gradients, most=most, may_pass=True))
         return direct + last

@@ -1,5 +1,7 @@
 """One decomposition that gives the ridge fit and its leave-one-out residuals at every alpha."""
 
+import functools
+import operator
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -30,13 +32,13 @@ class ColumnSpectrum:
         """Return a row of coefficients on Z for each alpha, given the correlations at zero."""
         return (correlations @ self._basis / (self.values + alphas[:, None])) @ self._basis.T
 
-    def leave_one_out(self, correlations: FloatArray, alphas: FloatArray, use: Use) -> list[Part]:
-        """Return ``use`` of each few rows' residuals, given each target's correlations at zero."""
+    def leave_one_out(self, correlations: FloatArray, alphas: FloatArray, use: Use[Part]) -> Part:
+        """Add up ``use`` of each few rows' residuals, given each target's correlations at zero."""
         data, inverses = self.system.data, 1 / (self.values[:, None] + alphas)
         fits = (correlations @ self._basis)[:, :, None] * inverses
         height = max(400_000 // (len(self._basis) + len(fits) * len(alphas)), 64)
 
-        def of_block(block: Block) -> list[Part]:
+        def of_block(block: Block) -> Part:
             targets = np.array([data.target(block, t) for t in range(len(fits))])
             parts = []
             for rows, tile in data.tiles(block, self.system.columns, height):
@@ -47,7 +49,7 @@ class ColumnSpectrum:
                 leverages *= block.weights[rows, None] / data.weight
                 residuals /= np.maximum(1 - leverages, EPSILON)
                 parts.append(use(block, rows, residuals))
-            return parts
+            return functools.reduce(operator.iadd, parts)
 
         return data.rows.sum(of_block)
 
@@ -64,7 +66,7 @@ class RowSpectrum:
         inverses = 1 / np.maximum(self.values + alphas[:, None], 1e-300)
         return self.system.from_rows((turned * inverses) @ self._directions.T)
 
-    def leave_one_out(self, correlations: FloatArray, alphas: FloatArray, use: Use) -> list[Part]:
+    def leave_one_out(self, correlations: FloatArray, alphas: FloatArray, use: Use[Part]) -> Part:
         """Return ``use`` of all rows' residuals."""
         system, directions = self.system, self._directions
         floor = EPSILON * self.values.max(initial=1.0)
@@ -72,7 +74,7 @@ class RowSpectrum:
         targets = np.array([system.weighted_target(t) for t in range(len(correlations))])
         residuals = directions @ ((targets @ directions)[:, :, None] * inverses)
         residuals /= np.square(directions) @ inverses * system.roots[:, None]
-        return [use(system.data.rows.whole, system.data.rows.whole.kept, residuals)]
+        return use(system.data.rows.whole, system.data.rows.whole.kept, residuals)
 
 
 def spectrum(system: System, carefully: bool = False) -> ColumnSpectrum | RowSpectrum:
@@ -85,7 +87,7 @@ def spectrum(system: System, carefully: bool = False) -> ColumnSpectrum | RowSpe
 
 def _decompose(system: System, carefully: bool) -> ColumnSpectrum | RowSpectrum:
     data, stretch = system.data, system.stretch
-    if (side := min(len(stretch), data.rows.n_rows)) ** 2 > MOST_ENTRIES:
+    if (side := system.side) ** 2 > MOST_ENTRIES:
         raise InputError(
             f"X has at least {side:,} rows and columns, and a decomposition takes at most "
             f"{int(MOST_ENTRIES**0.5):,} of the fewer. Cross-validate in folds, such as cv=5."

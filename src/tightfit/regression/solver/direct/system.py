@@ -1,6 +1,7 @@
 """A ridge problem's two matrices: of its columns, and of its rows."""
 
 import functools
+import math
 
 import numpy as np
 
@@ -15,7 +16,10 @@ class System:
 
     def __init__(self, data: DataMatrix, columns: IndexArray, stretch: FloatArray) -> None:
         self.data, self.columns, self.stretch = data, columns, stretch
-        self.is_wide = len(columns) > data.rows.n_rows - data.centered
+        rows = math.inf if data.rows.is_partitioned else data.rows.n_rows
+        self.is_wide = len(columns) > rows - data.centered
+        self.side = int(min(rows, len(columns)))
+        """The size of the smaller matrix. That of the rows needs them all in one place."""
         self.is_graded = bool(len(stretch) and stretch.max() > _GRADED * stretch.min())
         """Whether the longest columns would drown the shortest in a product of rows."""
 

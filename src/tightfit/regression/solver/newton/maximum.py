@@ -31,7 +31,7 @@ def maximise(loss: Likelihood, variables: IndexArray, stop: StoppingRule) -> Sol
     coef = _approach(loss, variables, goal, stop)
     at, white = _expand(loss, variables, coef)
     steps, bound, searched, before = 0, 0.0, False, np.inf
-    polish = data.rows.whole.n_values < CHEAP
+    polish = data.rows.n_values < CHEAP
     while True:
         step = white.solve(at.correlations) if white else np.zeros(len(coef))
         decrement = max(float(step @ at.correlations), 0.0)
@@ -139,7 +139,7 @@ def _approach(
 def _longest_move(loss: Likelihood, variables: IndexArray, step: FloatArray) -> float:
     """Bound how far a step moves any row's predictor."""
     data = loss.data
-    lightest = min(data.rows.sum(lambda block: [block.weights[block.kept].min()]))
+    lightest = data.rows.lightest()
     # No value of a column exceeds the root of the total weight over that of its row.
     if (rough := np.abs(step).sum() * np.sqrt(data.weight / lightest)) <= LONGEST_MOVE:
         return float(rough)

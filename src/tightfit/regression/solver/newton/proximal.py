@@ -157,9 +157,13 @@ def _costs(part: Restriction, n_alphas: int) -> tuple[float, float]:
 
     The constants are nanoseconds on a recent core. Only their ratios matter.
     """
+    if part.loss.has_free_hessians:
+        return -1.0, 0.0
     rows, m = part.loss.data.rows, len(part.variables)
     one_pass = 25e3 + part.n_values * (1.5 if rows.is_sparse else 0.15 if part.single else 0.25)
     one_pass += 3 * rows.n_rows * part.loss.n_outputs
+    if rows.is_partitioned:  # A pass waits for the scheduler, and may read every column afresh.
+        one_pass += 5e7 + rows.n_values
     if rows.is_sparse and part.loss.n_outputs == 1:
         factor = part.n_values * (10 + part.n_values / rows.n_rows)
     else:

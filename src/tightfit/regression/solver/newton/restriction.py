@@ -39,10 +39,11 @@ class Restriction:
         rows, outputs = loss.data.rows, loss.n_outputs
         columns, places = loss.distinct(variables)
         size = rows.n_rows * len(columns)
+        copy &= not rows.is_partitioned
         if rows.is_sparse:
             copy &= len(columns) < rows.n_columns
         else:
-            copy &= size <= max(rows.whole.n_values // 3, _FREE_COPY)
+            copy &= size <= max(rows.n_values // 3, _FREE_COPY)
         self.single = copy and not (exact or rows.is_sparse) and size > _WORTH_SINGLE
         self.single = self.single and fits_single(loss.data, columns)
         if copy and len(columns):
@@ -51,7 +52,7 @@ class Restriction:
         self.loss, self.variables = loss, variables
         self._columns = loss.columns[variables]
         self._edges = np.append(0, np.searchsorted(variables, loss.intercepts) + 1)
-        stored, width = loss.data.rows.whole.n_values, loss.data.n_columns
+        stored, width = loss.data.rows.n_values, loss.data.n_columns
         self.n_values = stored * len(variables) // (width + 1)
         """The products in one pass."""
         # Outputs that use the same columns gain more from sharing a read than from one call.
@@ -61,6 +62,9 @@ class Restriction:
 
     def at(self, coef: FloatArray) -> Point:
         """Make one pass."""
+        if self.loss.has_free_hessians:
+            found = self.loss.expand(self.variables, coef)
+            return Point(coef, found.loss, found.correlations, found.curvature)
         sums = self.loss.data.rows.sum(lambda block: self._of_block(block, coef))
         return Point(coef, sums[-2], sums[:-2], sums[-1])
 
@@ -94,10 +98,14 @@ class Restriction:
         loss, variables, data = self.loss, self.variables, self.loss.data
         kept: dict[Block, tuple[FloatArray, FloatArray | None]] = {}
 
-        def diagonal(block: Block) -> FloatArray:
+        def curvatures(block: Block) -> tuple[FloatArray, FloatArray | None]:
             c = loss.row_values(block, variables, coef[None]).curvatures[0]
             shares = c / np.maximum(loss.responses(block).weights, 1e-300) if len(c) > 1 else None
-            kept[block], table = (c, shares), np.empty((len(c), data.n_columns + 1))
+            return c, shares
+
+        def diagonal(block: Block) -> FloatArray:
+            c, shares = kept[block] = curvatures(block)
+            table = np.empty((len(c), data.n_columns + 1))
             shift, remainder, factor = data.scaling
             for k, own in enumerate(c if shares is None else c * (1 - shares)):
                 (first, second), total = block.reweighted(own).sums(shift), own.sum()
@@ -106,7 +114,8 @@ class Restriction:
             return table.ravel()[variables]
 
         def product(block: Block, vector: FloatArray) -> FloatArray:
-            (c, shares), moves = kept[block], loss.predictors(block, variables, vector[None])[0]
+            c, shares = kept.get(block) or curvatures(block)  # A worker keeps nothing.
+            moves = loss.predictors(block, variables, vector[None])[0]
             if shares is not None:
                 moves -= (shares * moves).sum(axis=0)
             moves *= c
