@@ -14,8 +14,8 @@ from tightfit.cli.reporting import frame_lines, write_report
 from tightfit.core.arrays import FloatArray
 from tightfit.core.checks import check_finite
 from tightfit.core.errors import InputError
+from tightfit.core.wording import listed
 from tightfit.features.faults import refuse_missing_codes
-from tightfit.features.table import listed
 from tightfit.features.target import find_column
 from tightfit.files.table import read_table
 from tightfit.files.writing import csv_text, replacing

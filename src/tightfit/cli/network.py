@@ -13,9 +13,11 @@ from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 from tightfit.cli.output import note, shows_progress
 from tightfit.core.arrays import FloatArray
 from tightfit.core.errors import InputError
+from tightfit.core.wording import counted, listed
+from tightfit.features.faults import refuse_stray_words
 from tightfit.features.protein import CUTOFF, Structure
 from tightfit.features.residue_graph import residue_graph
-from tightfit.features.table import counted, encode, listed, refuse_stray_words
+from tightfit.features.table import encode
 from tightfit.features.target import find_column
 from tightfit.features.totals import without_totals
 from tightfit.files.structure import is_structure_file, read_structure

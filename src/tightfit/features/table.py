@@ -11,8 +11,7 @@ from scipy import sparse
 
 from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.errors import InputError
-from tightfit.core.wording import counted as counted
-from tightfit.core.wording import listed as listed
+from tightfit.core.wording import counted, listed
 from tightfit.features import cells
 from tightfit.features.dates import days
 from tightfit.features.encoding import (
@@ -24,9 +23,7 @@ from tightfit.features.encoding import (
     one_hot,
     sparse_block,
 )
-from tightfit.features.faults import refuse_infinities as refuse_infinities
-from tightfit.features.faults import refuse_missing_codes
-from tightfit.features.faults import refuse_stray_words as refuse_stray_words
+from tightfit.features.faults import refuse_infinities, refuse_missing_codes, refuse_stray_words
 
 MOST_LEVELS = 100_000
 _NUMBERING = re.compile(

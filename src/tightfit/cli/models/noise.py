@@ -26,7 +26,7 @@ _QUANTILE = click.Option(
 
 def _fit_likelihood(request: "Request") -> Outcome:
     from tightfit.core.errors import InfeasibleError
-    from tightfit.features.table import listed
+    from tightfit.core.wording import listed
     from tightfit.regression.noise.likelihood import MaximumLikelihoodRegressor
 
     noise, scale = request.options["model"], request.options["scale"]

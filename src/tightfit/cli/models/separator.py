@@ -107,7 +107,7 @@ def _overlap(request: "Request", rows: "Supervised", proof: dict[str, Any]) -> s
     """Put the proof in the file's terms, and print it whole if JSON was asked for."""
     import numpy as np
 
-    from tightfit.features.table import listed
+    from tightfit.core.wording import listed
 
     basis, used, weights = request.options["basis"], proof["rows"], proof["weights"]
     places = (rows.frame.index[used] + 1).tolist()

@@ -12,7 +12,7 @@ from tightfit.core.certificate import Certificate
 from tightfit.core.errors import UnboundedError
 from tightfit.core.progress import Advance, ignore
 from tightfit.core.stopping import StoppingRule
-from tightfit.graphical.covariance import listed
+from tightfit.core.wording import listed
 from tightfit.graphical.linear_algebra import Compressed
 from tightfit.graphical.problem import Problem, Score
 from tightfit.graphical.solver.outer import Answer, ascend
