@@ -175,3 +175,12 @@ def test_input_is_never_modified(tmp_path):
     for now, then in zip((unsorted.data, y, X), before, strict=True):
         np.testing.assert_array_equal(now, then)
         assert now.flags.writeable
+
+
+def test_labelled_factors_and_bounds_are_matched_by_name():
+    X, y = simulate(40, 3)
+    X = pd.DataFrame(X, columns=["a", "b", "c"])
+    plain = Lasso(0.5, penalty_factor=[0, 1, 9], bounds=(None, [0.1, 5, 7])).fit(X, y)
+    factors, upper = pd.Series({"c": 9, "a": 0, "b": 1}), {"b": 5, "c": 7, "a": 0.1}
+    named = Lasso(0.5, penalty_factor=factors, bounds=(None, upper)).fit(X, y)
+    np.testing.assert_array_equal(named.coef_, plain.coef_)

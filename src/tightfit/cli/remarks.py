@@ -3,8 +3,8 @@
 import pandas as pd
 
 from tightfit.cli.output import note
+from tightfit.core.wording import listed
 from tightfit.features.cells import distinct_words
-from tightfit.features.wording import listed
 
 
 def without_remarks(table: pd.DataFrame, *kept: str | None) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """Checks of what users pass in. Each runs once, at the public edge."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -11,6 +11,7 @@ from sklearn.utils import check_array, column_or_1d
 
 from tightfit.core.arrays import AnyArray, FloatArray
 from tightfit.core.errors import InputError
+from tightfit.core.labels import aligned, is_pandas
 
 
 def check_number(name: str, value: Any, low: float, high: float = math.inf) -> float:
@@ -145,8 +146,14 @@ def check_single_target(y: Any) -> AnyArray:
     return column_or_1d(array, warn=True) if array.shape[1:] == (1,) else array
 
 
-def check_per_column(name: str, values: Any, columns: int) -> FloatArray:
-    """Return one number for each column of X, from those or from one for all."""
+def check_per_column(
+    name: str, values: Any, columns: int, names: list[str] | None = None
+) -> FloatArray:
+    """Return one number for each column of X, from one for all, or in order, or by name."""
+    if names and (is_pandas(values) or isinstance(values, Mapping)):
+        import pandas as pd
+
+        values = aligned(name, values, pd.Index(names), "X")[0]
     array = check_floats(name, values)
     if array.shape not in ((), (1,), (columns,)):
         raise InputError(
@@ -173,7 +180,9 @@ def check_weights(sample_weight: Any, rows: int) -> FloatArray:
     return weights
 
 
-def check_bounds(bounds: Any, columns: int) -> tuple[FloatArray, FloatArray]:
+def check_bounds(
+    bounds: Any, columns: int, names: list[str] | None = None
+) -> tuple[FloatArray, FloatArray]:
     """Return each coefficient's lower and upper limit, from a pair or SciPy's ``Bounds``."""
     if bounds is None:
         return np.full(columns, -np.inf), np.full(columns, np.inf)
@@ -182,8 +191,8 @@ def check_bounds(bounds: Any, columns: int) -> tuple[FloatArray, FloatArray]:
         raise InputError("bounds must be a pair (lower, upper) or a scipy.optimize.Bounds.")
     lower, upper = pair
     return (
-        check_per_column("The lower bound", -np.inf if lower is None else lower, columns),
-        check_per_column("The upper bound", np.inf if upper is None else upper, columns),
+        check_per_column("The lower bound", -np.inf if lower is None else lower, columns, names),
+        check_per_column("The upper bound", np.inf if upper is None else upper, columns, names),
     )
 
 

@@ -11,10 +11,10 @@ import pandas as pd
 from tightfit.core.arrays import FloatArray
 from tightfit.core.cluster.partitions import Partitions, Piece
 from tightfit.core.errors import InputError
+from tightfit.core.wording import counted, listed
 from tightfit.features import cells
 from tightfit.features.encoding import Category, Encoding
 from tightfit.features.target import Roles
-from tightfit.features.wording import counted, listed
 
 _MOST_LEVELS = 1000
 

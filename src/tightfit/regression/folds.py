@@ -145,7 +145,7 @@ def _with_every_outcome(sample: Sample, has_classes: bool, splits: list[Split]) 
     for split in splits:
         trained = split.train_counts(len(weights))
         if (lacking := ~shows[trained > 0].any(axis=0)).any():
-            needed = shows[:, lacking].any(axis=1)
+            needed = np.asarray(shows[:, lacking].any(axis=1))
             train = np.repeat(np.arange(len(weights)), trained + needed)
             split = Split(split.test[~needed[split.test]], train)
         kept += [split] * bool(weights[split.test].any())

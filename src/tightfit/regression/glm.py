@@ -50,7 +50,7 @@ class _Generalised(RegressorMixin, LinearModel):
     def _store(self, X: Any, sample: Sample, path: Path, step: int) -> None:
         super()._store(X, sample, path, step)
         self.family_ = path.setting.form.family
-        vars(self).pop("classes_", None)
+        self.__dict__.pop("classes_", None)
         if sample.classes is not None:
             self.classes_ = sample.classes
 
@@ -207,7 +207,7 @@ class GLMCV(_Generalised, CrossValidated):
 
     _error = "deviance"
 
-    def fit(  # type: ignore[override]
+    def fit(
         self,
         X: Any,
         y: Any,

@@ -66,7 +66,7 @@ def check_sample(
     names, X = names or checks.column_names(X), checks.check_matrix(X)
     if y is None:
         raise InputError("This fit requires y to be passed, but the target y is None.")
-    n, family = X.shape[0], form and form.responses
+    n, family = X.shape[0], None if form is None else form.responses
     weights = checks.check_weights(sample_weight, n)
     if sample_weight is not None and not weights.all():  # The first pass may skip these rows.
         checks.check_finite("X", X, names)

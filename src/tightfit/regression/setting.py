@@ -129,12 +129,12 @@ def check_setting(
 ) -> Setting:
     """Check the options that shape the penalty."""
     p = rows.n_columns
-    lower, upper = checks.check_bounds(bounds, p)
+    lower, upper = checks.check_bounds(bounds, p, rows.names)
     if checks.check_flag("positive", positive):
         lower = np.maximum(lower, 0.0)
     factors = np.ones(p)
     if penalty_factor is not None:
-        factors = checks.check_per_column("penalty_factor", penalty_factor, p)
+        factors = checks.check_per_column("penalty_factor", penalty_factor, p, rows.names)
         if factors.min() < 0:
             raise InputError(f"penalty_factor is negative at position {np.argmax(factors < 0)}.")
         out = np.isinf(factors)

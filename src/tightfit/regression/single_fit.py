@@ -37,7 +37,7 @@ class SingleFit(LinearModel):
             path = self._solve(solver, alpha, stop, sample, advance)
             more = self._describe(solver, path)
         self._store(X, sample, path, 0)
-        vars(self).update(more)
+        self.__dict__.update(more)
         stop.warn_if_stopped(path.certificates, stacklevel=4)
         return self
 

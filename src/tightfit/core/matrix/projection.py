@@ -35,7 +35,7 @@ class Whitener:
     def root(self) -> FloatArray:
         """Return a matrix R, as wide as B and as high, with ``R'R = G``."""
         if self.independent:
-            return np.linalg.inv(self.matrix).T
+            return np.asarray(np.linalg.inv(self.matrix).T, np.float64)
         return self.matrix / np.square(self.matrix).sum(axis=1)[:, None]  # Its rows are orthogonal.
 
     def dependence(self) -> tuple[IndexArray, FloatArray]:

@@ -123,7 +123,7 @@ class WithInference(SingleFit):
                 raise InputError(f"{term!r} {cause}. Choose the terms from those of summary().")
         places, spread = [names.index(term) for term in terms], fit.spread(robust, weights)
         root = fit.by_term(spread.root, 1)[:, 0, -len(names) :][:, places]
-        triangle, count = np.linalg.qr(root, mode="r"), len(places)
+        triangle, count = np.asarray(np.linalg.qr(root, mode="r")), len(places)
         if not (count and len(triangle) == count and triangle.diagonal().all()):
             raise InputError("These terms have no joint uncertainty, so there is no ellipsoid.")
         square = special.chdtri(count, 2 * tail)

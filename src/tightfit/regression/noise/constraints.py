@@ -177,7 +177,7 @@ class Constraints:
 def check_constraints(data: Data, bounds: Any = None, constraints: Any = None) -> Constraints:
     """Check bounds and constraints, and express them in the design's units."""
     p = len(data.design.scale)
-    lower, upper = checks.check_bounds(bounds, p)
+    lower, upper = checks.check_bounds(bounds, p, data.names)
     given = constraints if isinstance(constraints, list | tuple) else [constraints]
     blocks, labels, functions = [], [], []
     for place, each in enumerate(given):
