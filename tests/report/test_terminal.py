@@ -10,6 +10,7 @@ import sys
 import pytest
 
 from pages import run
+from tightfit.cli import tables
 from tightfit.cli.main import main
 
 # Each is long work on large input. One process runs them all, which spares the imports.
@@ -21,6 +22,7 @@ BARS = {
     "recommend ratings.csv --alpha 1": "Fitting",
     "complete matrix.csv --alpha 1": "Fitting",
     "design candidates.csv --runs 14": "Exchanging runs",
+    "design candidates.csv": "Weighing",
     "transport costs.csv": "Shipping",
     "images album": "Reading",
     "detect chances.csv --report bar.html": "Drawing",
@@ -58,6 +60,20 @@ def test_a_terminal_gets_a_bar_and_the_result_stays_clean(inputs, tmp_path):
 @pytest.mark.parametrize("command", BARS)
 def test_a_pipe_gets_no_bar_even_if_colour_is_forced(command):
     assert not {"━", "\x1b", "\r"} & set(run(command, env={"FORCE_COLOR": "1"}).output)
+
+
+def test_a_large_file_gets_a_bar_and_its_notes_stay_text(monkeypatch, tmp_path):
+    monkeypatch.setattr(tables, "shows_progress", lambda: True)
+    (path := tmp_path / "data.csv").write_text("[/red]\n\nx,target\n1,2\n2,5\n3,7\n4,8\n")
+    command = "fit --model ols", path
+    quiet = run(*command)
+    assert "Reading" not in quiet.stderr
+    monkeypatch.setattr(tables, "_LARGE", 10)
+    shown = run(*command, env={"FORCE_COLOR": "1", "TERM": "xterm", "COLUMNS": "300"})
+    assert "Reading" in shown.stderr
+    assert quiet.stderr
+    assert shown.stderr.endswith(quiet.stderr)
+    assert shown.stdout == quiet.stdout
 
 
 @pytest.mark.parametrize("name", ["", *main.list_commands(None)])

@@ -11,13 +11,13 @@ import pandas as pd
 from tightfit.cli.output import certificate_lines, note, say, say_json
 from tightfit.cli.ratings_options import describe, estimator
 from tightfit.cli.reporting import frame_lines, write_report
+from tightfit.cli.tables import read_table
 from tightfit.core.arrays import FloatArray
 from tightfit.core.checks import check_finite
 from tightfit.core.errors import InputError
 from tightfit.core.wording import listed
 from tightfit.features.faults import refuse_missing_codes
 from tightfit.features.target import find_column
-from tightfit.files.table import read_table
 from tightfit.files.writing import csv_text, replacing
 from tightfit.report.pictures import of_low_rank
 

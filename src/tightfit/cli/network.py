@@ -11,6 +11,7 @@ from sklearn.model_selection import KFold
 from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 
 from tightfit.cli.output import note, shows_progress
+from tightfit.cli.tables import read_table
 from tightfit.core.arrays import FloatArray
 from tightfit.core.errors import InputError
 from tightfit.core.wording import counted, listed
@@ -21,7 +22,6 @@ from tightfit.features.table import encode
 from tightfit.features.target import find_column
 from tightfit.features.totals import without_totals
 from tightfit.files.structure import is_structure_file, read_structure
-from tightfit.files.table import read_table
 from tightfit.graphical.graphical_lasso import GraphicalLasso
 from tightfit.graphical.graphical_lasso_cv import GraphicalLassoCV
 

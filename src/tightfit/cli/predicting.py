@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tightfit.cli.tables import read_table
 from tightfit.core.errors import InputError
 from tightfit.core.wording import counted
 from tightfit.features.encoding import Encoding, is_sparse, select
 from tightfit.features.table_model import TableModel
-from tightfit.files.table import read_table
 
 
 def predictions(

@@ -10,6 +10,7 @@ from sklearn.base import clone
 from tightfit.cli.output import certificate_lines, note, say, say_json, table_lines
 from tightfit.cli.ratings_options import describe, estimator
 from tightfit.cli.reporting import frame_lines, write_report
+from tightfit.cli.tables import read_table
 from tightfit.completion.matrix_completion import MatrixCompletion
 from tightfit.completion.ratings import check_ratings, first_of_repeats
 from tightfit.core.arrays import AnyArray
@@ -17,7 +18,6 @@ from tightfit.core.errors import InputError
 from tightfit.features.cells import Style, interpret
 from tightfit.features.faults import refuse_missing_codes
 from tightfit.features.target import find_column
-from tightfit.files.table import read_table
 from tightfit.files.writing import write_csv
 from tightfit.report.pictures import of_low_rank
 

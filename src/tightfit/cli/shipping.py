@@ -10,11 +10,11 @@ import pandas as pd
 
 from tightfit.cli.output import note, shows_progress
 from tightfit.cli.remarks import without_remarks
+from tightfit.cli.tables import read_table
 from tightfit.core.arrays import EPSILON, FloatArray
 from tightfit.core.errors import InfeasibleError, InputError
 from tightfit.core.labels import check_distinct, listing
 from tightfit.features.totals import without_totals
-from tightfit.files.table import read_table
 from tightfit.transport.masses import check_stock
 from tightfit.transport.points import transport_points
 from tightfit.transport.result import TransportPlan

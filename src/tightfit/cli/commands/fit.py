@@ -134,7 +134,7 @@ def _request(data: str, reading: dict[str, Any], options: dict[str, Any]) -> "Re
     """Read the table, or open it on a cluster that stays connected until the command ends."""
     if options["scheduler"] is None:
         from tightfit.cli.request import Request
-        from tightfit.files.table import read_table
+        from tightfit.cli.tables import read_table
 
         return Request(read_table(data, **reading), options)
     from tightfit.cli.cluster import on_cluster

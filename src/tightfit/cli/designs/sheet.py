@@ -12,13 +12,14 @@ import pandas as pd
 from tightfit.cli.designs.flags import forbidden, read_costs, read_factors
 from tightfit.cli.output import certificate_lines, note, say, say_json, shows_progress, table_lines
 from tightfit.cli.reporting import frame_lines, write_report
+from tightfit.cli.tables import read_table
 from tightfit.core.errors import InfeasibleError, InputError
+from tightfit.core.progress import progress
 from tightfit.design.candidates import Candidates, candidate_runs
 from tightfit.design.optimal import optimal_design
 from tightfit.design.result import Design
 from tightfit.features.faults import refuse_stray_words
 from tightfit.features.totals import without_totals
-from tightfit.files.table import read_table
 from tightfit.files.writing import write_csv
 from tightfit.report.pictures import of_design
 
@@ -54,19 +55,22 @@ def plan(options: dict[str, Any]) -> Plan:
             f"{-(-runs // len(candidates)):,}, or add candidates."
         )
     existing = None if options["existing"] is None else _read_existing(options, candidates)
-    design = optimal_design(
-        candidates,
-        options["criterion"],
-        options["runs"],
-        read_costs(options["costs"], candidates.runs) if options["costs"] else None,
-        options["budget"],
-        bounds=(0, options["max_replicates"]),
-        existing=existing,
-        restarts=options["restarts"],
-        random_state=options["seed"],
-        time_limit=options["time_limit"],
-        verbose=shows_progress(),
-    )
+    # The search for whole runs has a bar of its own.
+    with progress("Weighing", 1, options["runs"] is None and shows_progress()) as advance:
+        design = optimal_design(
+            candidates,
+            options["criterion"],
+            options["runs"],
+            read_costs(options["costs"], candidates.runs) if options["costs"] else None,
+            options["budget"],
+            bounds=(0, options["max_replicates"]),
+            existing=existing,
+            restarts=options["restarts"],
+            random_state=options["seed"],
+            time_limit=options["time_limit"],
+            verbose=shows_progress(),
+        )
+        advance(1)
     sheet = design.to_frame() if design.counts is None else design.run_sheet(options["seed"])
     made = 0 if existing is None else len(existing)
     return Plan(design, sheet, made, list(candidates.model.factors))

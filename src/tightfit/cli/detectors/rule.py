@@ -9,13 +9,13 @@ import numpy as np
 from tightfit.cli.detectors.table import distributions
 from tightfit.cli.output import certificate_lines, say, say_json, table_lines
 from tightfit.cli.reporting import write_report
+from tightfit.cli.tables import read_table
 from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.errors import InputError
 from tightfit.design.result import unused_name
 from tightfit.detection.optimal import optimal_detector
 from tightfit.detection.result import Detector
 from tightfit.detection.tradeoff import detector_tradeoff
-from tightfit.files.table import read_table
 from tightfit.files.writing import write_csv
 from tightfit.report.pictures import of_detector
 
