@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from scipy import optimize, sparse, special
 from sklearn import linear_model
-from sklearn.datasets import load_breast_cancer, load_iris, load_wine
+from sklearn.datasets import load_breast_cancer, load_digits, load_iris, load_wine
 from sklearn.model_selection import KFold
 
 from likelihoods import FAMILIES, Likelihood, half_deviances, simulate_family
@@ -94,6 +94,31 @@ def test_the_bound_holds_after_an_early_stop(family, limit, alpha):
     model = GLM(family, alpha, **limit).fit(X, y)
     assert model.certificate_.status == "stopped"
     Likelihood(family, X, y).check(alpha, model.coef_, model.intercept_, model.certificate_)
+
+
+@pytest.mark.parametrize(
+    ("load", "C", "ratio"),
+    [(load_iris, 1e6, 1), (load_wine, 1e6, 1), (load_wine, 1e9, 0), (load_digits, 1e3, 1)],
+)
+def test_classes_that_are_all_but_separated_are_certified(load, C, ratio):
+    X, y = load(return_X_y=True)
+    model = LogisticRegression(C=C, l1_ratio=ratio).fit(X, y)
+    assert model.certificate_.status == "optimal"
+    residuals = np.eye(y.max() + 1)[y] - model.predict_proba(X)
+    pulls, used = C * residuals.T @ (X - X.mean(axis=0)), model.coef_ != 0
+    slopes = np.sign(model.coef_) if ratio else model.coef_
+    assert pulls[used] == pytest.approx(slopes[used], abs=0.01)
+    assert (np.abs(pulls[~used]) <= ratio + 0.01).all()
+
+
+@pytest.mark.parametrize("ratio", [0, 1])
+def test_huge_counts_under_a_slight_penalty_are_certified(ratio):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((500, 20))
+    y = rng.poisson(1e14 * np.exp(0.7 * X[:, 0])).astype(float)
+    model = GLM(family="poisson", alpha=1.0, l1_ratio=ratio).fit(X, y)
+    assert model.certificate_.status == "optimal"
+    assert model.coef_ == pytest.approx(0.7 * np.eye(20)[0], abs=1e-7)
 
 
 def test_a_stopped_fit_warns():

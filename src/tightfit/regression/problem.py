@@ -95,7 +95,9 @@ class Problem:
     def _unpenalised(self, at: _Candidate) -> Iterator[BoolArray]:
         """Yield growing sets of variables that are as good as unpenalised and held by no bound."""
         penalty, count = self.penalty, len(self.loss.intercepts) * self.data.centered
-        strength = at.alpha * np.maximum(penalty.l1 / (self.loss.spread or 1.0), penalty.l2)
+        spread = self.loss.spread or 1.0
+        curvature = spread**2 / (2 * self.loss.null_loss or 1.0)
+        strength = at.alpha * np.maximum(penalty.l1 / spread, penalty.l2 / max(curvature, 1.0))
         if strength.min() > _NEGLIGIBLE[-1]:
             return
         clearly = 1e-7 * np.sqrt(2 * at.loss) + at.slop
@@ -120,7 +122,8 @@ class Problem:
         white, wanted = projection.whitener, np.zeros(len(chosen))
         if white.independent:  # Then the small penalties need not be given away.
             ridge, kinks = at.alpha * self.entry.l2 * at.coef, at.alpha * self.entry.l1
-            wanted = np.clip(at.correlations, ridge - kinks, ridge + kinks)[chosen]
+            wanted = np.clip(at.correlations, ridge - kinks, ridge + kinks)
+            wanted = np.where(at.coef != 0, ridge + kinks * np.sign(at.coef), wanted)[chosen]
         moved = float(np.linalg.norm(white.matrix @ (at.correlations[chosen] - wanted)))
         moved += at.slop * float(np.linalg.norm(white.matrix))
         if moved > projection.longest:

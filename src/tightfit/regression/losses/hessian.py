@@ -1,6 +1,7 @@
 """The Hessian of a likelihood in some of its variables, and its whitener."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,14 +53,33 @@ def add_rows(
     out: AnyArray, values: AnyArray, edges: list[int], curvature: FloatArray, weights: FloatArray
 ) -> None:
     """Add some rows' Hessians. ``values`` is variables x rows, with outputs between ``edges``."""
-    for k, own in enumerate(curvature):
-        part = values[span := slice(edges[k], edges[k + 1])]
-        part *= np.sqrt(own).astype(out.dtype)
-        out[span, span] += part @ part.T
-        if len(curvature) > 1:
-            part *= np.sqrt(own / weights).astype(out.dtype)
-    if len(curvature) > 1:
-        out -= values @ values.T
+    if len(curvature) == 1:
+        values *= _rounded(np.sqrt(curvature[0]), out)
+        out += values @ values.T
+        return
+    # A class's own block as a difference would lose every digit on rows that are predicted well.
+    spans, own = [slice(*pair) for pair in pairwise(edges)], []
+    for span, c, diagonal in zip(spans, curvature, diagonals(curvature, weights), strict=True):
+        part = values[span] * _rounded(np.sqrt(diagonal), out)
+        own.append(out[span, span] + part @ part.T)
+        values[span] *= _rounded(c / np.sqrt(weights), out)
+    out -= values @ values.T
+    for span, block in zip(spans, own, strict=True):
+        out[span, span] = block
+
+
+def _rounded(factors: FloatArray, like: AnyArray) -> AnyArray:
+    """Convert factors, without those whose products would be subnormal, and so very slow."""
+    return np.where(factors > np.finfo(like.dtype).tiny ** 0.4, factors, 0.0).astype(like.dtype)
+
+
+def diagonals(curvature: FloatArray, weights: FloatArray) -> FloatArray:
+    """Return the diagonals of the rows' Hessians. The last two axes are outputs and rows."""
+    if curvature.shape[-2] == 1:
+        return curvature
+    likely = curvature > 0.75 * weights
+    rest = np.where(likely, 0.0, curvature).sum(axis=-2, keepdims=True)
+    return curvature * np.where(likely, rest, weights - curvature) / np.maximum(weights, 1e-300)
 
 
 def weighted_gram(
@@ -68,6 +88,11 @@ def weighted_gram(
     """Return the Gram matrix of ``Z[:, columns]`` and a column of ones, under other weights."""
     ones = np.ones((len(weights), 1))
     gram = block.reweighted(weights).products(columns, data.scaling.shift, ones)
+    return standardised(data, columns, gram)
+
+
+def standardised(data: DataMatrix, columns: IndexArray, gram: FloatArray) -> FloatArray:
+    """Turn the Gram matrix of some shifted columns and a column of ones into Z's, in place."""
     remainder, factor = np.append(data.remainder[columns], 0), np.append(data.factor[columns], 1)
     half = gram[-1] - remainder * (gram[-1, -1] / 2)
     gram -= np.outer(remainder, half)

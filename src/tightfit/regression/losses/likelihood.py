@@ -15,7 +15,9 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from tightfit.core.arrays import FloatArray, IndexArray
+from tightfit.core import threads
+from tightfit.core.arrays import EPSILON, FloatArray, IndexArray
+from tightfit.core.lanes import LANES
 from tightfit.core.matrix.block import Block
 from tightfit.core.matrix.standardized import DataMatrix
 from tightfit.regression.losses import hessian
@@ -23,6 +25,7 @@ from tightfit.regression.losses.base import Evaluation, Loss, Output, Projection
 from tightfit.regression.losses.family import Family, differentiate
 
 LONGEST_MOVE = 0.5
+_MANY_ROWS = 4000
 
 
 class RowValues(NamedTuple):
@@ -165,19 +168,29 @@ class Likelihood(Loss):
 
     def sums(self, variables: IndexArray, coefs: FloatArray) -> "Sums":
         """Make one pass for what ``evaluate`` needs."""
-        return self.data.rows.sum(
-            lambda block: self.sum_block(block, self.row_values(block, variables, coefs))
-        )
+        rows = self.data.rows
+
+        def of_steps(some: FloatArray) -> Sums:
+            return rows.sum(
+                lambda block: self.sum_block(block, self.row_values(block, variables, some))
+            )
+
+        tall = rows.is_sparse and rows.n_rows >= max(_MANY_ROWS, rows.n_columns)
+        if not tall or rows.is_partitioned or len(coefs) <= LANES:
+            return of_steps(coefs)
+        # Threads cannot share sparse rows, but they can share the steps.
+        groups = [coefs[first : first + LANES] for first in range(0, len(coefs), LANES)]
+        return Sums(*map(np.concatenate, zip(*threads.run(of_steps, groups), strict=True)))
 
     def sum_block(self, block: Block, values: RowValues) -> "Sums":
         """Return one block's part of ``sums``."""
         c, weights = values.curvatures, self.responses(block).weights
         (steps, outputs, _), every = c.shape, np.arange(self.data.n_columns)
         pulls = self._pulls(block, every, values.residuals.reshape(steps * outputs, -1))
-        second = c.sum(axis=2)[:, :, None] * np.eye(outputs)
+        second, squares = values.bends[:, None, None], values.squares[:, None]
         if outputs > 1:
-            second -= (c / np.maximum(weights, 1e-300)) @ c.transpose(0, 2, 1)
-        return Sums(values.losses, pulls.reshape(steps, -1), second, values.squares)
+            second, squares = _between_classes(c, weights)
+        return Sums(values.losses, pulls.reshape(steps, -1), second, squares)
 
     def evaluate(
         self, variables: IndexArray, coefs: FloatArray, by_rows: bool = False
@@ -190,7 +203,8 @@ class Likelihood(Loss):
             pulls = correlations[:, self.intercepts]
             step = _intercept_steps(second, curvatures, pulls)
             longest = np.abs(step).max(axis=1)
-            slop = longest * np.sqrt(squares) * min(outputs, 2)
+            # No entry of a row's Hessian exceeds the diagonal one in its column.
+            slop = (np.abs(step) * np.sqrt(squares)).sum(axis=1)
             moved = np.where(
                 longest <= LONGEST_MOVE, np.sqrt(np.abs(step * pulls).sum(axis=1)), np.inf
             )
@@ -241,10 +255,22 @@ class Sums(NamedTuple):
         return Sums(*(a + b for a, b in zip(self, other, strict=True)))
 
 
+def _between_classes(c: FloatArray, weights: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Return the Hessian in the intercepts, and each class's sum of ``diagonal^2 / weight``."""
+    inverse, eye = 1 / np.maximum(weights, 1e-300), np.eye(c.shape[1])
+    across = ((c * inverse) @ c.transpose(0, 2, 1)) * (1 - eye)
+    squares = np.array([np.square(hessian.diagonals(each, weights)) @ inverse for each in c])
+    return across.sum(axis=2)[:, :, None] * eye - across, squares
+
+
 def _intercept_steps(second: FloatArray, curvatures: FloatArray, pulls: FloatArray) -> FloatArray:
     """Return the Newton step on the intercepts alone, for each step of a path."""
     if pulls.shape[1] == 1:
         return pulls / curvatures[:, None]
-    # Moving all intercepts together changes nothing, so that direction gets a curvature of its own.
-    floor = curvatures[:, None, None] * (1 + 1e-15 * np.eye(pulls.shape[1]))
-    return np.linalg.solve(second + floor, pulls[:, :, None])[:, :, 0]
+    # Moving all intercepts together changes nothing, so the most curved is held still. The others'
+    # rounding then cannot leak into the long step of a class that is all but separated.
+    eye, diagonal = np.eye(pulls.shape[1]), np.diagonal(second, axis1=1, axis2=2)
+    moving = 1 - eye[diagonal.argmax(axis=1)]
+    system = second * moving[:, :, None] * moving[:, None, :]
+    system += (1 - moving + 4 * EPSILON * diagonal + 1e-300)[:, :, None] * eye
+    return np.asarray(np.linalg.solve(system, (pulls * moving)[:, :, None])[:, :, 0], np.float64)

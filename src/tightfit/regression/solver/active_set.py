@@ -281,9 +281,16 @@ def minimise(
             z[place] *= 1 - length
         if blocker < 0:
             return
-        coef[active.members[blocker]], work.roles[active.members[blocker]] = barrier, RESTING
-        cholesky.remove(active.factor, size, blocker, z)
-        for place in range(blocker, size - 1):
-            active.members[place] = active.members[place + 1]
-            active.signs[place] = active.signs[place + 1]
-        active.counters[SIZE] = size - 1
+        coef[active.members[blocker]] = barrier
+        # Entrants that head the wrong way all leave at once, which saves a solve for each.
+        for gone in range(size - 1, -1, -1):
+            j = active.members[gone]
+            turned = length == 0 and coef[j] == 0 and step[gone] * active.signs[gone] < 0
+            if gone == blocker or (turned and alpha * penalty.l1[j] > 0):
+                work.roles[j] = RESTING
+                cholesky.remove(active.factor, size, gone, z)
+                size -= 1
+                for place in range(gone, size):
+                    active.members[place] = active.members[place + 1]
+                    active.signs[place] = active.signs[place + 1]
+        active.counters[SIZE] = size

@@ -10,6 +10,7 @@ from tightfit.regression.losses.gaussian import Gaussian
 SMALL = 50_000  # With so few values, choosing columns costs more than pricing them all.
 MANY_ROWS = 1500
 _WIDEST_PARTITIONED = 1000  # Each fold of each partition returns a Gram matrix.
+_STALE = 100
 
 
 def gram_pays(rows: Rows, n_alphas: int) -> bool:
@@ -63,6 +64,10 @@ class Gatherer:
             return
         self._panel = None
         old = self.columns[:known]
+        if not self._many_rows and len(kept := np.isin(old, chosen).nonzero()[0]) < known - _STALE:
+            # Descent reads a whole row for each move, so columns left behind slow it.
+            self._gram = self._gram.take(kept, axis=0).take(kept, axis=1)
+            self.columns, old, known = old[kept], old[kept], len(kept)
         columns = np.concatenate([old, np.setdiff1d(chosen, old, assume_unique=True)])
         if len(columns) > known:
             gram = np.empty((len(columns),) * 2)

@@ -13,6 +13,7 @@ from tightfit.regression.solver.saturation import first_saturated
 from tightfit.regression.solver.start import Start
 from tightfit.regression.solver.working_set import Outlook, WorkingSet
 
+_MANY_HELD = 150
 _STRIDE = 0.45  # How far alpha may fall on one working set.
 _DEEPEST = 1e-4  # Below this share of the largest alpha, stepping down no longer helps.
 
@@ -69,7 +70,10 @@ def _batch_size(problem: Problem, working: WorkingSet, inner: Inner, by_rows: bo
         per_step = data.n_columns + (data.rows.n_rows if by_rows or not data.has_gram else 0)
         return max(1_000_000 // (per_step * problem.loss.n_outputs), 16)
     # Small batches waste less on a missed column, which matters once solving is the larger cost.
-    return 8 if inner.descending else 16 if len(problem.loss.intercepts) else 12
+    if not len(problem.loss.intercepts):
+        return 8 if inner.descending else 12
+    # A dense Hessian costs the square of the working set, which a longer batch must widen.
+    return 9 if not data.rows.is_sparse and len(inner.held()) > _MANY_HELD else 16
 
 
 def _within_reach(

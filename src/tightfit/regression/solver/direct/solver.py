@@ -144,7 +144,7 @@ class DirectSolver(Inner):
             ) -> bool:
                 objective = null - (start + step) @ (self._at_zero + left) / 2
                 gap = left**2 @ (1 / ridge) / 2 if ridge.any() else left @ left / EPSILON
-                return bool(gap <= self._precision * max(objective, EPSILON * null))
+                return bool(gap <= self._precision * max(float(objective), EPSILON * null))
 
             right = self._at_zero - product(coef) if coef.any() else self._at_zero
             inverse = 1 / (ridge + 0.01)  # On wide data the ridge term is the better guide.

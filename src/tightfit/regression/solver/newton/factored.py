@@ -11,13 +11,12 @@ from collections.abc import Iterator
 from typing import Self
 
 import numpy as np
-from scipy.linalg import lapack
 
-from tightfit.core import cholesky, threads
+from tightfit.core import cholesky, lapack
 from tightfit.core.arrays import FloatArray
 from tightfit.core.jit import integer, kernel, subroutine
 from tightfit.core.matrix.quadratic import Gram
-from tightfit.regression.penalties.base import AnyPenalty, downhill, kink
+from tightfit.regression.penalties.base import AnyPenalty, downhill, kink, value
 from tightfit.regression.penalties.elastic_net import Penalty
 from tightfit.regression.solver.active_set import (
     ENTRANTS,
@@ -30,9 +29,11 @@ from tightfit.regression.solver.active_set import (
     new_work,
 )
 from tightfit.regression.solver.anderson import History, extrapolate
+from tightfit.regression.solver.newton.guides import LIGHT, ROUNDING
+from tightfit.regression.solver.newton.passes import Layout, make_pass
 from tightfit.regression.solver.newton.restriction import Point, Restriction
-from tightfit.regression.solver.newton.single import ROUNDING
 
+_FREE_STEPS = 3  # The steps that even a fresh Hessian would take.
 _DAMPING = 4e-9  # It keeps dependent columns admissible. A step along them runs to a breakpoint.
 
 
@@ -44,7 +45,7 @@ class Factored:
         self._price, self._has_ridge = price, penalty.l2.any()
         self._history = History.empty(len(part.variables))
         self._wasted, self._free, self._scale, self._ridge = math.inf, 0, 0.0, 0.0
-        self._active = ActiveSet.empty(0)
+        self._active, self._light = ActiveSet.empty(0), LIGHT * part.may_sample
 
     def copy(self) -> Self:
         """Return a twin that shares the Hessian."""
@@ -54,17 +55,20 @@ class Factored:
         twin._active.members[:] = active.members
         return twin
 
+    @property
+    def is_worn(self) -> bool:
+        """Whether the Hessian has wasted what a new one costs."""
+        return self._wasted > self._price
+
     def begin(self) -> None:
         """Turn to another alpha."""
         self._history.taken[0], self._scale = 0, 0.0
-        self._free = 3  # The steps that even a fresh Hessian would take.
+        self._free = _FREE_STEPS
 
     def refresh(self, coef: FloatArray, alpha: float, members: FloatArray | None = None) -> None:
         """Take the Hessian at ``coef``, and factor it for what floats in ``members``."""
         penalty, loss = self._penalty, self._part.loss
-        gram, curvature = self._part.hessian(coef)
-        curvature = max(curvature, 1e-200)
-        gram /= curvature
+        gram, curvature = self._part.hessian(coef, self._light)
         if loss.n_outputs > 1:  # Moving all intercepts together needs a curvature of its own.
             intercepts = np.searchsorted(self._part.variables, loss.intercepts)
             gram[np.ix_(intercepts, intercepts)] += 1 / loss.n_outputs
@@ -75,22 +79,44 @@ class Factored:
         at = coef if members is None else members
         floating = (penalty.lower < at) & (at < penalty.upper) & ((at != 0) | (penalty.l1 == 0))
         chosen = floating.nonzero()[0]
+        # Small coefficients are the ones that drop out, which costs least at the factor's end.
+        chosen = chosen[np.argsort(-np.abs(coef[chosen]), kind="stable")]
         active = self._active = ActiveSet.empty(len(gram) + ENTRANTS)
         if size := len(chosen):
-            with threads.lend_to_blas(size**3 / 3):
-                block = gram.take(chosen, axis=0).take(chosen, axis=1)
-                lower, failed = lapack.dpotrf(block.T, lower=True, overwrite_a=True, clean=False)
-            if not failed:  # Otherwise they enter one by one.
-                active.factor[:size, :size], active.members[:size] = lower.T, chosen
+            block = gram.take(chosen, axis=0).take(chosen, axis=1)
+            if lapack.factor_in_place(block):  # Otherwise they enter one by one.
+                active.factor[:size, :size], active.members[:size] = block, chosen
                 active.signs[:size], active.counters[SIZE] = 1.0, size
         self._wasted = 0.0
         self.begin()
+
+    def coast(
+        self,
+        layout: Layout,
+        here: Point,
+        alphas: FloatArray,
+        allowed: FloatArray,
+        rounding: float,
+        out: FloatArray,
+    ) -> tuple[int, Point]:
+        """Solve near alphas into ``out`` for as long as full steps on this Hessian do so.
+
+        ``allowed`` is for the first alpha. Return how many are solved, and the last point.
+        """
+        coef, sums = here.coef.copy(), np.append(here.correlations, (here.loss, here.curvature))
+        state = self._gram, self._active, self._history
+        terms = self._price - self._wasted, self._ridge * self._has_ridge, rounding
+        count, left = _coast(
+            layout, *state, self._penalty, alphas, allowed, *terms, coef, sums, out
+        )
+        self._wasted = self._price - left
+        return count, Point(coef, sums[-2], sums[:-2], sums[-1])
 
     def trials(self, here: Point, alpha: float, allowed: FloatArray) -> Iterator[FloatArray]:
         """Yield ever more cautious points, for as long as they are refused."""
         curvature = max(here.curvature, 1e-200)
         drifted = self._has_ridge and not self._ridge / 2 <= alpha / curvature <= 2 * self._ridge
-        if self._wasted > self._price or drifted:
+        if self.is_worn or drifted:
             self.refresh(here.coef, alpha)
             self._free = 1
         if not curvature / 1.5 < self._scale < 1.5 * curvature:
@@ -105,9 +131,86 @@ class Factored:
             self._wasted += 1
         yield ends[0]
         self._history.taken[0] = 0
+        self._light = 0.0  # The sample may have missed the rows that some column rests on.
         for length in 0.35 ** np.arange(1, 40):
             self._wasted += 3
             yield here.coef + length * (ends[0] - here.coef)
+
+
+@kernel
+def measure(
+    penalty: AnyPenalty,
+    alpha: float,
+    allowed: FloatArray,
+    coef: FloatArray,
+    correlations: FloatArray,
+) -> tuple[float, float]:
+    """Return the penalty paid, and the worst violation over what is allowed."""
+    cost = worst = 0.0
+    for j in range(len(coef)):
+        cost += value(penalty, j, alpha, coef[j])
+        worst = max(worst, abs(downhill(penalty, j, alpha, coef[j], correlations[j])) / allowed[j])
+    return cost, worst
+
+
+@kernel
+def _coast(
+    layout: Layout,
+    model: Gram,
+    active: ActiveSet,
+    history: History,
+    penalty: Penalty,
+    alphas: FloatArray,
+    first_allowed: FloatArray,
+    budget: float,
+    ridge: float,
+    rounding: float,
+    coef: FloatArray,
+    sums: FloatArray,
+    out: FloatArray,
+) -> tuple[int, float]:
+    """Move ``coef`` and its pass ``sums``. Return the alphas solved and the steps left to waste."""
+    m = len(coef)
+    ends, allowed, first, defect = np.empty((2, m)), np.empty(m), np.empty(m), np.empty(m)
+    for step in range(len(alphas)):
+        alpha, scale, history.taken[0] = alphas[step], max(sums[-1], 1e-200), 0
+        if budget < 0 or (ridge > 0 and not ridge / 2 <= alpha / scale <= 2 * ridge):
+            return step, budget
+        for j in range(m):
+            allowed[j] = first_allowed[j] * alpha / alphas[0]
+            defect[j], first[j] = coef[j] - first[j] if step else 0.0, coef[j]
+        cost, worst = measure(penalty, alpha, allowed, coef, sums)
+        objective, taken = sums[-2] + cost, 0
+        while worst > 1:
+            if budget < -2 * _FREE_STEPS:
+                return step, budget
+            taken += 1
+            budget -= taken > _FREE_STEPS
+            choice = integer(
+                _step(model, active, history, penalty, alpha, scale, allowed, coef, sums, ends)
+            )
+            if taken == 1:  # The first step will miss by about as much as it did at the last alpha.
+                choice = integer(step > 0)
+                for j in range(m):
+                    first[j], w = ends[0, j], ends[0, j] + defect[j]
+                    inside = w * first[j] > 0 and penalty.lower[j] < min(w, first[j])
+                    ends[1, j] = w if inside and max(w, first[j]) < penalty.upper[j] else first[j]
+            while True:
+                new = make_pass(layout, ends[choice])
+                cost, worst = measure(penalty, alpha, allowed, ends[choice], new)
+                if new[-2] + cost <= objective * (1 + rounding):
+                    break
+                choice, budget, history.taken[0] = choice - 1, budget - 1, 0
+                if choice < 0:
+                    return step, budget
+            objective = new[-2] + cost
+            for j in range(m):
+                coef[j] = ends[choice, j]
+            for j in range(m + 2):
+                sums[j] = new[j]
+        for j in range(m):
+            out[step, j] = coef[j]
+    return len(alphas), budget
 
 
 @kernel

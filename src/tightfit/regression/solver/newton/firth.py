@@ -86,7 +86,7 @@ def solve_firth(loss: Likelihood, variables: IndexArray, stop: StoppingRule) -> 
             there = problem.at(coef + length * direction)
             if there and there.objective <= here.objective + 1e-13 * abs(here.objective):
                 # The prior adds curvature that scoring leaves out, so a step may overshoot.
-                if (slope := there.pulls @ step) > -0.3 * decrement:
+                if (slope := float(there.pulls @ step)) > -0.3 * decrement:
                     break
                 length *= decrement / (decrement - slope)
             else:

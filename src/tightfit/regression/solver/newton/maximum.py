@@ -121,7 +121,7 @@ def _approach(
         return origin
     while not stop.out_of_time():
         step = inverse @ here.correlations
-        decrement = step @ here.correlations
+        decrement = float(step @ here.correlations)
         if not 0 < decrement < before / 10:
             break
         if decrement * min(decrement / before, 0.01) < goal / 4 and before < np.inf:

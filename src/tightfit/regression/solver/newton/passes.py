@@ -1,11 +1,11 @@
 """Kernels that return a block's correlations, then its loss and its mean curvature."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tightfit.core.arrays import FloatArray, IndexArray
-from tightfit.core.jit import kernel
+from tightfit.core.jit import integer, kernel, method
 from tightfit.core.matrix.block import Scaling
 from tightfit.core.matrix.strided import Strided, apply_by_rows, apply_transposed_by_rows
 from tightfit.core.matrix.vectors import accumulate, correlate
@@ -14,17 +14,47 @@ from tightfit.regression.losses.family import Family, bends, derivatives
 NO_OFFSETS = np.zeros((0, 0))
 
 
+class ByColumns(NamedTuple):
+    """Each variable's column is read twice. Each output's variables end on its intercept."""
+
+    X: Any
+    rows: Family
+    offsets: FloatArray
+    scaling: Scaling
+    columns: IndexArray
+    edges: IndexArray
+
+
+class ByRows(NamedTuple):
+    """Contiguous rows are read once: a tile of them is still in cache for its second product.
+
+    ``places`` are the variables' in a table of outputs x terms. ``tile`` is scratch space.
+    """
+
+    X: Strided
+    rows: Family
+    offsets: FloatArray
+    scaling: Scaling
+    places: IndexArray
+    tile: Family
+
+
+Layout = ByColumns | ByRows
+
+
 @kernel
-def by_columns(
-    X: Any,
-    rows: Family,
-    offsets: FloatArray,
-    scaling: Scaling,
-    columns: IndexArray,
-    edges: IndexArray,
-    coef: FloatArray,
-) -> FloatArray:
-    """Read each variable's column twice. Each output's variables end on its intercept."""
+def make_pass(layout: Layout, coef: FloatArray) -> FloatArray:
+    """Read the block once."""
+    return _read(layout, coef)
+
+
+def _read(layout: Layout, coef: FloatArray) -> FloatArray:
+    raise NotImplementedError("Only kernels can call this.")
+
+
+@method(_read, ByColumns)
+def _by_columns(layout: ByColumns, coef: FloatArray) -> FloatArray:
+    X, rows, offsets, scaling, columns, edges = layout
     (outputs, n), (shift, remainder, factor) = rows.y.shape, scaling
     out, values = np.empty(len(coef) + 2), np.empty((3, outputs, n))
     predictor, residual, curvature = values[0], values[1], values[2]
@@ -53,20 +83,9 @@ def by_columns(
     return out
 
 
-@kernel
-def by_rows(
-    X: Strided,
-    rows: Family,
-    offsets: FloatArray,
-    scaling: Scaling,
-    places: IndexArray,
-    tile: Family,
-    coef: FloatArray,
-) -> FloatArray:
-    """Read contiguous rows once: a tile of them is still in cache for its second product.
-
-    ``places`` are the variables' in a table of outputs x terms. ``tile`` is scratch space.
-    """
+@method(_read, ByRows)
+def _by_rows(layout: ByRows, coef: FloatArray) -> FloatArray:
+    X, rows, offsets, scaling, places, tile = layout
     (outputs, n), (shift, remainder, factor) = rows.y.shape, scaling
     p, height = len(shift), len(tile.weights)
     tables, levels = np.empty((2, outputs, p)), np.empty((2, outputs))
@@ -84,7 +103,7 @@ def by_rows(
     for start in range(0, n, height):
         top = min(start, n - height)  # The last tile overlaps, and gives those rows no weight.
         part = Strided(X.flat[top * X.row_step :], X.row_step, X.column_step)
-        apply_by_rows(part, shift, slopes, values[0], np.intp(0), height)
+        apply_by_rows(part, shift, slopes, values[0], integer(0), height)
         for i in range(height):
             tile.weights[i] = rows.weights[top + i] * (top + i >= start)
             tile.constants[i] = rows.constants[top + i]
@@ -96,7 +115,7 @@ def by_rows(
                 values[0, k, i] += offsets[top + i, k]
         loss += derivatives(tile, values[0], values[1], values[2])
         bend += bends(tile, values[2])[0]
-        apply_transposed_by_rows(part, shift, values[1], pulls, np.intp(0), p)
+        apply_transposed_by_rows(part, shift, values[1], pulls, integer(0), p)
         for k in range(outputs):
             for i in range(height):
                 levels[1, k] += values[1, k, i]

@@ -1,5 +1,6 @@
 """A likelihood on a working set, laid out so that its many passes are cheap."""
 
+import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -8,9 +9,9 @@ import numpy as np
 from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.matrix.block import Block
 from tightfit.core.matrix.dense import DenseBlock
+from tightfit.core.matrix.sparse import Compressed
 from tightfit.regression.losses.likelihood import Likelihood
-from tightfit.regression.solver.newton import passes
-from tightfit.regression.solver.newton.single import fits_single, single_hessian
+from tightfit.regression.solver.newton import guides, passes
 
 _FREE_COPY = 4_000_000  # Values that may be copied whatever the size of X.
 _TILE = 24_000  # Values that stay in the second level of cache.
@@ -45,8 +46,9 @@ class Restriction:
         else:
             copy &= size <= max(rows.n_values // 3, _FREE_COPY)
         self.single = copy and not (exact or rows.is_sparse) and size > _WORTH_SINGLE
-        self.single = self.single and fits_single(loss.data, columns)
-        if copy and len(columns):
+        self.single = self.single and guides.fits_single(loss.data, columns)
+        self._copied = copy and len(columns) > 0
+        if self._copied:
             data = loss.data.narrowed(columns, np.float32 if self.single else np.float64)
             loss, variables = Likelihood(data, loss.family), places
         self.loss, self.variables = loss, variables
@@ -59,6 +61,10 @@ class Restriction:
         shared = outputs > 2 and 2 * len(variables) > outputs * len(columns) and stored > 100_000
         self._by_columns, self._by_rows = rows.is_sparse and not shared, 8 * len(columns) >= width
         self._height = max(_TILE // width // 32, 1) * 32
+        self.may_sample = self._copied and not exact and stored > _WORTH_SINGLE
+        """Whether a Hessian gains from reading only a sample of the light rows."""
+        self.is_compact = not rows.is_partitioned and len(loss.data.rows.whole.split()) == 1
+        """Whether the rows are one block that a kernel can read."""
 
     def at(self, coef: FloatArray) -> Point:
         """Make one pass."""
@@ -68,30 +74,44 @@ class Restriction:
         sums = self.loss.data.rows.sum(lambda block: self._of_block(block, coef))
         return Point(coef, sums[-2], sums[:-2], sums[-1])
 
-    def _of_block(self, block: Block, coef: FloatArray) -> FloatArray:
+    def layout(self, block: Block) -> passes.Layout | None:
+        """Return a block as a kernel reads it, if one can. Each thread needs its own."""
         loss, X = self.loss, block.storage
-        rows = loss.responses(block)
-        shared = X, rows, passes.NO_OFFSETS if block.offsets is None else block.offsets
+        offsets = passes.NO_OFFSETS if block.offsets is None else block.offsets
+        shared = X, loss.responses(block), offsets, loss.data.scaling
         if self._by_columns:
-            return passes.by_columns(*shared, loss.data.scaling, self._columns, self._edges, coef)
+            return passes.ByColumns(*shared, self._columns, self._edges)
         if self._by_rows and isinstance(block, DenseBlock) and X.column_step == 1:
             scratch = np.empty((loss.n_outputs + 2, min(self._height, len(block.weights))))
             tile = loss.family(scratch[2:], scratch[0], scratch[1])
-            return passes.by_rows(*shared, loss.data.scaling, self.variables, tile, coef)
+            return passes.ByRows(*shared, self.variables, tile)
+        return None
+
+    def _of_block(self, block: Block, coef: FloatArray) -> FloatArray:
+        if (layout := self.layout(block)) is not None:
+            return passes.make_pass(layout, coef)
+        loss = self.loss
         values = loss.row_values(block, self.variables, coef[None])
         pulls = loss.pulls(block, self.variables, values.residuals[0])
         return np.concatenate([pulls, values.losses, values.bends])
 
-    def hessian(self, coef: FloatArray) -> tuple[FloatArray, float]:
-        """Return the Hessian and the rows' mean curvature."""
-        loss = self.loss
-        if not self.single:
+    def hessian(self, coef: FloatArray, light: float) -> tuple[FloatArray, float]:
+        """Return the Hessian over the rows' mean curvature, and that curvature."""
+        loss, rows = self.loss, self.loss.data.rows
+        if not self._copied or (rows.is_sparse and loss.n_outputs > 1):
             found = loss.expand(self.variables, coef, self.variables)
-            return found.hessian, found.curvature
-        block = loss.data.rows.whole
-        values = loss.row_values(block, self.variables, coef[None])
-        rows = values.curvatures[0], loss.responses(block).weights, values.bends[0]
-        return single_hessian(loss.data, self.variables, *rows), values.bends[0]
+            mean = max(found.curvature, 1e-200)
+            return np.divide(found.hessian, mean, order="C"), mean
+        values = loss.row_values(rows.whole, self.variables, coef[None])
+        mean = max(values.bends[0], 1e-200)
+        curvature, weights = values.curvatures[0] / mean, loss.responses(rows.whole).weights / mean
+        if rows.is_sparse:
+            return guides.sparse_hessian(loss.data, self._rows, curvature[0], light), mean
+        return guides.dense_hessian(loss.data, self.variables, curvature, weights, light), mean
+
+    @functools.cached_property
+    def _rows(self) -> Compressed:
+        return guides.by_rows(self.loss.data)
 
     def operator(self, coef: FloatArray) -> tuple[Callable[[FloatArray], FloatArray], FloatArray]:
         """Return a function that multiplies by the Hessian, and the Hessian's diagonal."""
