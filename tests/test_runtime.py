@@ -1,5 +1,6 @@
 """Threads, processes, memory, imports and the compile cache."""
 
+import functools
 import os
 import shutil
 import subprocess
@@ -25,15 +26,12 @@ def python(code, **options):
     return done
 
 
-def fit(n_jobs):
-    return tightfit.fit_path(*simulate(300, 3000), alphas=30, tol=1e-9, n_jobs=n_jobs).coefs
-
-
 @pytest.mark.parametrize("backend", ["threading", "loky"])
 def test_parallel_fits_agree_with_a_serial_one(backend):
-    before, serial = threadpool_info(), fit(1)
-    for coefs in joblib.Parallel(2, backend=backend)(joblib.delayed(fit)(None) for _ in range(3)):
-        np.testing.assert_allclose(coefs, serial, atol=1e-6)
+    fit = functools.partial(tightfit.fit_path, *simulate(300, 3000), alphas=30, tol=1e-9)
+    before, serial = threadpool_info(), fit(n_jobs=1)
+    for path in joblib.Parallel(2, backend=backend)(joblib.delayed(fit)() for _ in range(3)):
+        np.testing.assert_allclose(path.coefs, serial.coefs, atol=1e-6)
     assert threadpool_info() == before
 
 
@@ -104,11 +102,11 @@ def copied_package(tmp_path):
     """A copy of the package, with a kernel whose callee is in another file."""
     package = tmp_path / "tightfit"
     shutil.copytree(Path(tightfit.__file__).parent, package, ignore=lambda *_: ["__pycache__"])
-    (package / "callee.py").write_text(
+    (package / "core/callee.py").write_text(
         "from tightfit.core.jit import subroutine\n@subroutine\ndef inner(): return 1\n"
     )
     (package / "caller.py").write_text(
-        "from tightfit.core.jit import kernel\nfrom tightfit.callee import inner\n"
+        "from tightfit.core.jit import kernel\nfrom tightfit.core.callee import inner\n"
         "@kernel\ndef outer(): return inner()\n"
     )
     return package
@@ -124,7 +122,7 @@ def call_outer(package, **variables):
 def test_the_cache_is_reused_until_a_callee_changes(copied_package):
     assert call_outer(copied_package) == ("1", True)
     assert call_outer(copied_package) == ("1", False)
-    callee = copied_package / "callee.py"
+    callee = copied_package / "core/callee.py"
     callee.write_text(callee.read_text().replace("1", "2"))
     assert call_outer(copied_package) == ("2", True)
 
