@@ -9,6 +9,7 @@ import click
 
 from tightfit import __version__
 from tightfit.cli import commands
+from tightfit.cli.destinations import checking_destinations
 from tightfit.cli.output import note
 from tightfit.core.errors import InputError, NoSolutionError
 
@@ -20,7 +21,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
-        return getattr(import_module(f"{commands.__name__}.{cmd_name}"), cmd_name)
+        module = import_module(f"{commands.__name__}.{cmd_name}")
+        return checking_destinations(getattr(module, cmd_name))
 
     def invoke(self, ctx: click.Context) -> Any:
         with warnings.catch_warnings():
