@@ -128,7 +128,7 @@ def split_table(
     encoded = None
     if explaining or not may_be_bare:
         if unpenalised:
-            frame = _complete_rows(frame, explaining, notes)
+            frame, explaining = _complete_rows(frame, explaining, notes)
         _refuse_too_few(frame, target)
         encoded = _encode(frame[explaining], unpenalised, may_be_bare)
     _refuse_too_few(frame, target)
@@ -166,18 +166,33 @@ def _refuse_too_few(frame: pd.DataFrame, target: str) -> None:
         )
 
 
-def _complete_rows(frame: pd.DataFrame, explaining: list[str], notes: list[str]) -> pd.DataFrame:
-    """Drop the rows with a gap in any column that the model will use."""
+def _complete_rows(
+    frame: pd.DataFrame, explaining: list[str], notes: list[str]
+) -> tuple[pd.DataFrame, list[str]]:
+    """Drop the rows with a gap in any column that the model will use. Return the columns too."""
     gappy = frame.columns[frame.isna().any() & frame.columns.isin(explaining)].tolist()
-    used = [name for name in gappy if _is_used(frame[name].dropna())]
-    kept = frame[used].notna().all(axis=1)
-    if used and kept.sum() < 2:
-        worst = frame[used].isna().sum().idxmax()
-        raise InputError(
-            f"Almost every row has a missing cell, most often in {worst!r}. Drop that column, or "
-            "fit a penalised model, which fills the gaps."
-        )
-    return _keep(frame, kept, f"with a missing cell in {listed(used)}", notes)
+    gaps = frame[[name for name in gappy if _is_used(frame[name].dropna())]].isna()
+    while gaps.shape[1]:
+        counts = gaps.sum(axis=1)
+        if (complete := int((counts == 0).sum())) < 2:
+            raise InputError(
+                f"Almost every row has a missing cell, most often in {gaps.sum().idxmax()!r}. Drop "
+                "that column, or fit a penalised model, which fills the gaps."
+            )
+        costs = gaps[counts == 1].sum().sort_values(ascending=False, kind="stable")
+        # A column that the complete rows cannot use must not cost the others their rows.
+        idle = (name for name in costs.index[costs > 0] if not _is_used(frame[name][counts == 0]))
+        if (name := next(idle, None)) is None:
+            if costs.iloc[0] > complete:
+                notes.append(
+                    f"Without {costs.index[0]}, {complete + costs.iloc[0]:,} rows would be "
+                    f"complete instead of {complete:,}."
+                )
+            break
+        notes.append(f"Left out {name}, which has gaps and tells nothing in the complete rows.")
+        gaps, explaining = gaps.drop(columns=name), [each for each in explaining if each != name]
+    why = f"with a missing cell in {listed(gaps.columns.tolist())}"
+    return _keep(frame, ~gaps.any(axis=1), why, notes), explaining
 
 
 def _is_used(column: pd.Series) -> bool:
