@@ -182,3 +182,69 @@ def test_the_target_picks_the_family(houses, model, target, family):
     )
     assert answer["family"] == family
     assert answer["certificate"]["status"] == ("local" if model in ("mcp", "scad") else "optimal")
+
+
+@pytest.mark.parametrize("command", sorted(set(main.list_commands(None)) - {"images"}))
+def test_no_command_writes_over_its_input(command, houses, tmp_path):
+    houses.to_csv(data := tmp_path / "houses.csv", index=False)
+    (link := tmp_path / "link.csv").symlink_to(data)
+    before, inputs = data.read_bytes(), ["model", str(data)][command != "predict" :]
+    done = CliRunner().invoke(main, [command, *inputs, "-o", str(link)])
+    assert (done.exit_code, data.read_bytes()) == (2, before)
+    assert "would replace the input" in done.stderr
+
+
+def test_destinations_are_checked_before_the_work(houses, tmp_path):
+    page = str(tmp_path / "page.html")
+    assert "the result of --output" in run(houses, "-o", page, "--report", page).stderr
+    assert run(houses, "-o", str(tmp_path / "no" / "model")).stderr.startswith("Error: Cannot")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--alpha 1 --rule 1se", "--rule is for cross-validation"),
+        ("--alpha 1 --folds 3", "--folds is for cross-validation"),
+        ("--alpha 1 --group city", "--group is for cross-validation"),
+        ("--model glm --l1-ratio 0.5", "needs an --alpha"),
+        ("--model ols --weight-kind precision", "needs --weight"),
+        ("--target city --offset rooms", "the same to every class"),
+    ],
+)
+def test_an_option_that_another_leaves_idle_is_refused(houses, arguments, message):
+    done = run(houses, *arguments.split())
+    assert done.exit_code == 2
+    assert message in done.stderr
+
+
+def test_a_column_that_is_left_out_costs_no_rows(houses):
+    houses.loc[:2, "area"] = np.nan
+    remarks = ["unmeasured"] * 3 + ["sold twice"] * 12 + [None] * 65
+    answer = result(houses.assign(remark=remarks), "--model", "ols")
+    assert answer["rows_used"] == 77
+    assert answer["coefficients"] == result(houses, "--model", "ols")["coefficients"]
+
+
+def test_a_column_that_costs_most_rows_is_named(houses):
+    houses.loc[20:, "area"] = np.nan
+    notes = result(houses, "--model", "ols")["notes"]
+    assert "Without area, 80 rows would be complete instead of 20." in notes
+
+
+def test_a_target_outside_its_family_is_found_by_the_files_rows(houses):
+    houses.loc[0, "price"], houses.loc[6, "price"] = np.nan, -2
+    assert "'price' is -2 in data row 7" in run(houses, "--family", "gamma").stderr
+
+
+def test_a_column_named_intercept_hides_no_term(houses):
+    answer = result(houses.rename(columns={"area": "Intercept"}), "--model", "ols")
+    assert answer["summary"]["(Intercept)"]["coef"] == answer["intercept"]
+    assert answer["summary"]["Intercept"]["coef"] == answer["coefficients"]["Intercept"]
+
+
+def test_folds_that_always_separate_name_a_way_out_that_works(houses):
+    houses["price"] = np.where(houses.garden == "yes", "dear", "cheap")
+    done = run(houses, "--model", "mcp")
+    assert done.exit_code == 3
+    assert "--l1-ratio" in done.stderr
+    assert result(houses, "--model", "mcp", "--l1-ratio", "0.9", "--folds", "2")["alpha"] > 0

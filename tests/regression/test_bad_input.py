@@ -105,3 +105,9 @@ def test_prediction_refuses_nan_even_in_an_unused_column(form):
     for model in (Lasso(1e9).fit(X, y), fit_path(X, y, alphas=[1e9])):
         with pytest.raises(InputError, match="NaN at row 3, column 2"):
             model.predict(form(spoiled(X, (3, 2), np.nan)))
+
+
+def test_bounds_that_could_be_pairs_by_column_are_refused():
+    with pytest.raises(InputError, match="a pair for each column"):
+        Lasso(bounds=[(0, 1), (0, 1)]).fit(X[:, :2], y)
+    assert Lasso(bounds=([0, 1], [0, 1])).fit(X[:, :2], y).coef_.tolist() == [0, 1]

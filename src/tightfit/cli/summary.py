@@ -23,7 +23,10 @@ def summary_of(
     except InputError as error:
         note("No standard errors. " + str(error).replace("weights=", "--weight-kind "))
         return None
-    terms, classes = ["Intercept", *table.names], list(getattr(model, "classes_", ()))
+    constant = "Intercept"
+    while constant in table.names:
+        constant = f"({constant})"
+    terms, classes = [constant, *table.names], list(getattr(model, "classes_", ()))
     others = frame.pop("collinear_with").tolist() if "collinear_with" in frame else []
     found, lines = [], []
     for k in range(len(frame) // len(terms)):
@@ -36,7 +39,7 @@ def summary_of(
         title = [f"Log odds of {classes[k + 1]} against {classes[0]}"] if classes else []
         lines += ["", *title, *table_lines(_HEADER, body)]
     collinear = {
-        term: [terms[int(j) + 1] if j else "Intercept" for j in re.findall(r"x(\d+)|Intercept", on)]
+        term: [terms[int(j) + 1] if j else constant for j in re.findall(r"x(\d+)|Intercept", on)]
         for term, on in zip(terms, others, strict=False)
         if on
     }

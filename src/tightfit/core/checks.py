@@ -189,6 +189,11 @@ def check_bounds(
     pair = (bounds.lb, bounds.ub) if hasattr(bounds, "lb") else bounds
     if not hasattr(pair, "__len__") or len(pair) != 2:
         raise InputError("bounds must be a pair (lower, upper) or a scipy.optimize.Bounds.")
+    if columns == 2 and isinstance(pair, list) and all(isinstance(side, tuple) for side in pair):
+        raise InputError(  # SciPy's minimize would read it the other way.
+            "bounds could be a pair for each column, but must be (lower, upper). Write it as a "
+            "tuple of two lists, or as a scipy.optimize.Bounds."
+        )
     lower, upper = pair
     return (
         check_per_column("The lower bound", -np.inf if lower is None else lower, columns, names),

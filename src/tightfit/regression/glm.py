@@ -86,7 +86,8 @@ class _Generalised(RegressorMixin, LinearModel):
         if hasattr(self, "classes_"):
             marks = checks.check_labels(y, len(weights)) == self.classes_[:, None]
             if not marks.any(axis=0).all():
-                raise InputError(f"y has the unseen class {y[marks.any(axis=0).argmin()]!r}.")
+                unseen = np.asarray(y)[~marks.any(axis=0)].tolist()[0]
+                raise InputError(f"y has the unseen class {unseen!r}.")
             responses = 1.0 * marks[-predictors[0].size :]
         else:
             responses = np.array(family.read(y, weights)[0].T, order="C")

@@ -12,7 +12,7 @@ from tightfit.core import threads
 from tightfit.core.arrays import AnyArray, FloatArray, IndexArray
 from tightfit.core.certificate import Certificate
 from tightfit.core.cluster.spreading import spread
-from tightfit.core.errors import GridEdgeWarning, InputError, SeparationError
+from tightfit.core.errors import GridEdgeWarning, SeparationError
 from tightfit.core.progress import Advance, ignore
 from tightfit.core.stopping import StoppingRule
 from tightfit.regression import grid
@@ -108,7 +108,12 @@ class Search:
         for ratio in range(len(self.ratios)):
             self.errors[ratio, len(self._paths[ratio].alphas) :] = np.inf
         if np.isinf(self.errors.max(axis=2)).all():
-            raise InputError("At every alpha some fold's classes are separated. Try larger alphas.")
+            raise SeparationError(
+                "At every alpha the columns separate some fold's classes, and the penalty is too "
+                "flat to hold their coefficients. Use the lasso, or set l1_ratio below 1 to add a "
+                "ridge term.",
+                {"alphas": self.alphas},
+            )
 
     def _walk(self, alphas: FloatArray, index: int) -> _Walk:
         """Continue one fold's paths, or at -1 those on all rows. It may run in another process."""

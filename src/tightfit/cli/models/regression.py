@@ -4,6 +4,7 @@ import re
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from tightfit.cli.coefficients import linear_fields, linear_lines
 from tightfit.cli.models import Model, Outcome
@@ -26,6 +27,7 @@ _KINDS = {
     "glm": ("GLM", "l1", 1.0),
 }
 _UNPENALISED = ("ols", "logistic", "glm")
+_BAD_TARGET = re.compile(r"\by is (\S+) at row (\d+)")
 
 
 def _fit(request: "Request") -> Outcome:
@@ -35,9 +37,10 @@ def _fit(request: "Request") -> Outcome:
     (title, penalty, ratio), alpha = _KINDS[options["model"]], options["alpha"]
     if alpha is None and options["model"] in _UNPENALISED:
         alpha = 0.0
-    if alpha != 0 and (options["robust"] or options["firth"] or options["weight_kind"]):
-        raise InputError("--robust, --firth and --weight-kind are for a fit without --alpha.")
+    _refuse_idle_options(options, alpha)
     rows, family = _rows(request, unpenalised=alpha == 0)
+    if family == "multinomial" and options["offset"]:
+        raise InputError("--offset would add the same to every class, which changes nothing.")
     table, ratio = rows.table, ratio if options["l1_ratio"] is None else options["l1_ratio"]
     shared = {"l1_ratio": ratio, "penalty": penalty, "gamma": options["gamma"], **request.limits()}
     data = table.matrix(), rows.y, rows.weights, rows.offset
@@ -51,6 +54,11 @@ def _fit(request: "Request") -> Outcome:
             model = GLM(family, alpha, firth=options["firth"], robust=robust, **shared).fit(*data)
     except SeparationError as error:
         raise _in_the_files_terms(error, table.names) from None
+    except InputError as error:
+        if options["scheduler"] or not (found := _BAD_TARGET.search(str(error))):
+            raise
+        place = f"{rows.target!r} is {found[1]} in data row {rows.frame.index[int(found[2])] + 1}"
+        raise InputError(str(error).replace(found[0], place)) from None
 
     fields = {"family": family, "alpha": model.alpha_ if alpha is None else alpha}
     fields |= {"l1_ratio": ratio, **linear_fields(table, model), "cross_validation": None}
@@ -64,6 +72,20 @@ def _fit(request: "Request") -> Outcome:
     used = int(model.coef_.reshape(-1, len(table.names)).any(axis=0).sum())
     lines += [f"At alpha {fields['alpha']:.4g} the model uses {used:,} of the columns"]
     return Outcome(rows, model, model.certificate_, fields, lines + linear_lines(table, model))
+
+
+def _refuse_idle_options(options: dict[str, Any], alpha: float | None) -> None:
+    """Refuse an option that another one leaves without effect."""
+    if alpha != 0 and (options["robust"] or options["firth"] or options["weight_kind"]):
+        raise InputError("--robust, --firth and --weight-kind are for a fit without --alpha.")
+    if alpha == 0 and options["l1_ratio"] is not None:
+        raise InputError("--l1-ratio shapes a penalty, so it needs an --alpha above 0.")
+    if options["weight_kind"] and not options["weight"]:
+        raise InputError("--weight-kind needs --weight.")
+    source = click.get_current_context().get_parameter_source
+    for name in ("folds", "rule", "group"):
+        if alpha is not None and source(name) != ParameterSource.DEFAULT:
+            raise InputError(f"--{name} is for cross-validation, which --alpha replaces.")
 
 
 def _rows(request: "Request", unpenalised: bool) -> tuple["Supervised", str]:
