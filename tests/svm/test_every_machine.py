@@ -42,6 +42,15 @@ def test_scikit_learn_check_passes(estimator, check):
     check(estimator)
 
 
+@every_machine
+def test_a_list_of_words_may_not_hide_a_gap_or_a_number(machine):
+    X = np.arange(8.0).reshape(4, 2)
+    with pytest.raises(InputError, match="no label at row 1"):
+        clone(machine).fit(X, ["a", np.nan, "b", "b"])
+    with pytest.raises(InputError, match="mixes text with numbers"):
+        clone(machine).fit(X, ("a", 1, "a", 1))
+
+
 def assert_same(first, second, X, Z=None):
     assert first.certificate_.objective == pytest.approx(second.certificate_.objective, rel=1e-6)
     values = first.decision_function(X), second.decision_function(X if Z is None else Z)

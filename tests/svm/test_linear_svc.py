@@ -1,3 +1,4 @@
+import pickle
 import warnings
 
 import numpy as np
@@ -7,7 +8,7 @@ from sklearn import svm
 from sklearn.datasets import load_breast_cancer
 
 from svm.machine_oracles import check_linear, classes
-from tightfit import ConvergenceWarning, InputError, LinearSVC
+from tightfit import ConvergenceWarning, InputError, LinearSVC, load, save
 from tightfit.svm.linear import systems
 
 LOSSES = ["hinge", "squared_hinge"]
@@ -100,3 +101,27 @@ def test_a_tiny_cost_still_moves_the_intercept_to_the_larger_class():
     model = LinearSVC(loss="hinge", C=1e-4).fit(X, y)
     assert model.certificate_.status == "optimal"
     assert model.intercept_[0] == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize("layout", [np.array, np.asfortranarray, sparse.csc_array])
+def test_support_vectors_give_the_coefficients_and_stay_out_of_files(layout, tmp_path):
+    X, y = classes(200, 4)
+    given = layout(X + 100)
+    model = LinearSVC(loss="hinge", tol=1e-9).fit(given, y, np.arange(200) % 3)
+    vectors = sparse.csr_array(model.support_vectors_).toarray()
+    assert np.array_equal(vectors, X[model.support_] + 100)
+    assert model.dual_coef_ @ vectors == pytest.approx(model.coef_, abs=1e-3)
+    assert model.n_support_.tolist() == np.unique(y[model.support_], return_counts=True)[1].tolist()
+    save(model, tmp_path / "m")
+    for other in load(tmp_path / "m"), pickle.loads(pickle.dumps(model)):
+        with pytest.raises(AttributeError, match="no training rows"):
+            _ = other.support_vectors_
+    assert hasattr(model, "support_vectors_")
+
+
+def test_support_vectors_are_not_read_from_rows_that_were_rescaled():
+    X, y = classes(200, 4)
+    model = LinearSVC().fit(X, y)
+    X *= 2
+    with pytest.raises(AttributeError, match="changed since the fit"):
+        _ = model.support_vectors_

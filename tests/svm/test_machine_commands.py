@@ -105,7 +105,8 @@ def test_each_of_many_classes_is_reported(model):
         (["--text", "verdict"], "is the target"),
         (["--degree", 2], "--kernel poly"),
         (["--loss", "hinge"], "needs --model linear-svm"),
-        (["-C", "nan"], "positive"),
+        (["-C", "nan"], "-C must be a finite number"),
+        (["--kernel-gamma", "nan"], "--kernel-gamma must be a finite number"),
     ],
 )
 def test_a_bad_request_is_named(news, arguments, message):

@@ -7,10 +7,13 @@ import numpy as np
 from tightfit.cli.models import Outcome
 from tightfit.cli.output import table_lines
 from tightfit.cli.request import Request
+from tightfit.core.checks import check_number
 from tightfit.core.errors import InputError
+from tightfit.core.wording import counted
 from tightfit.features.target import Supervised, find_column
 from tightfit.features.text import TextTable, WeightedClassifier, Weighting
 from tightfit.files.dictionary import read_dictionary
+from tightfit.svm.labelled import check_cost
 from tightfit.svm.linear_search import choose_cost
 from tightfit.svm.linear_svc import LinearSVC
 from tightfit.svm.scores import Confusion
@@ -33,6 +36,10 @@ def fit_machine(request: Request) -> Outcome:
     options, linear = request.options, request.options["model"] == "linear-svm"
     dictionary = None if options["dictionary"] is None else read_dictionary(options["dictionary"])
     columns = list(dict.fromkeys(find_column(request.frame, name) for name in options["text"]))
+    if options["C"] is not None:
+        check_cost("-C", options["C"])
+    if options["kernel_gamma"] is not None:
+        check_number("--kernel-gamma", options["kernel_gamma"], 0)
     rows = request.rows(classes=True, aside=columns)
     if len(rows.y) < 3:
         raise InputError("Precision and recall on held-out rows need at least 3 rows.")
@@ -60,7 +67,8 @@ def fit_machine(request: Request) -> Outcome:
         if value is not None
     )
     lines = [
-        f"Support vector machine for {rows.target}: {len(rows.y):,} rows, {X.shape[1]:,} columns",
+        f"Support vector machine for {rows.target}: {len(rows.y):,} rows, "
+        f"{counted(X.shape[1], 'column')}",
         f"{settings}; {len(classifier.support_):,} support vectors",
         "",
         *_held_out_lines(choice, folds),

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tightfit.core import checks, threads
 from tightfit.core.arrays import AnyArray, BoolArray, FloatArray
@@ -58,7 +58,11 @@ class LinearSVC(MarginClassifier):
     coef_, intercept_ : ndarray
         A row and a number for each machine.
     support_ : ndarray
-        The rows with a dual coefficient, so ``X[support_]`` holds the support vectors.
+        The rows with a dual coefficient.
+    support_vectors_ : ndarray or sparse matrix
+        Those rows, taken from the training X when asked for. Pickles and model files leave X out.
+    n_support_ : ndarray
+        How many of them each class has.
     dual_coef_ : ndarray
         ``y_i alpha_i`` of those rows, for each machine.
     certificate_ : Certificate
@@ -139,6 +143,9 @@ class LinearSVC(MarginClassifier):
         self.coef_, self.intercept_, dual = machines.to_user_units(planes)
         self.support_ = np.flatnonzero(dual.any(axis=0))
         self.dual_coef_ = dual[:, self.support_]
+        self.n_support_ = np.bincount(data.codes[self.support_], minlength=len(data.classes))
+        # Copying the support vectors of wide rows would take a large share of the fit's time.
+        self._training: tuple[Any, AnyArray] | None = data.X, _glimpse(data.X)
         self._remember(X, data, certificates, dual, None if folds is None else np.array(sigmoids))
         return self
 
@@ -157,6 +164,7 @@ class LinearSVC(MarginClassifier):
         validate_data(self, lazy.stand_in(X), skip_check_array=True)
         self.coef_, self.intercept_ = np.array(coefs), np.array(intercepts)
         self.support_, self.dual_coef_ = np.arange(0), np.zeros((len(coefs), 0))
+        self.n_support_, self._training = np.zeros(len(data.classes), np.intp), None
         self.classes_, self.class_weight_, self.sigmoids_ = data.classes, data.class_weights, None
         self.certificate_ = total(certificates)
         self.n_iter_ = self.certificate_.iterations
@@ -173,6 +181,24 @@ class LinearSVC(MarginClassifier):
         squared = checks.check_choice("loss", self.loss, ["squared_hinge", "hinge"]) != "hinge"
         intercept = checks.check_flag("fit_intercept", self.fit_intercept)
         return check_cost("C", self.C), squared, intercept
+
+    @property
+    def support_vectors_(self) -> Any:
+        """The rows ``support_`` of the training X."""
+        check_is_fitted(self)
+        training = getattr(self, "_training", None)
+        if training is None:
+            raise AttributeError(
+                "A LinearSVC that was loaded, copied or fitted to partitions has no training "
+                "rows. Its support vectors are X[model.support_]."
+            )
+        X, glimpse = training
+        if not np.array_equal(_glimpse(X), glimpse):
+            raise AttributeError("X has changed since the fit, so its support vectors are lost.")
+        return X[self.support_].astype(np.float64, copy=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: part for key, part in super().__getstate__().items() if key != "_training"}
 
     @lazy.lazily
     def decision_function(self, X: Any) -> FloatArray:
@@ -208,3 +234,9 @@ class LinearSVC(MarginClassifier):
     def _probabilities(self, X: Any, sigmoids: FloatArray) -> FloatArray:
         found = calibration.chances(self._values(X), sigmoids)
         return found if found.shape[1] == 1 else found / found.sum(axis=1, keepdims=True)
+
+
+def _glimpse(X: Any) -> AnyArray:
+    """Return a few of X's values, which show if it is later scaled, shuffled or refilled."""
+    values = X.data if sparse.issparse(X) else X
+    return values.flat[:: values.size // 61 + 1]

@@ -121,9 +121,11 @@ def _overlap(request: "Request", rows: "Supervised", proof: dict[str, Any]) -> s
         f"of class {label}"
         for label in np.unique(rows.y)
     ]
+    outer, inner = np.unique(rows.y)
     more = {
         "linear": "",
-        "ellipsoid": " Around it, the second class spreads at least as far in every direction.",
+        "ellipsoid": f" Around it, class {inner} spreads at least as far in every direction. The "
+        f"class that sorts last goes inside: to enclose {outer}, rename it.",
     }.get(basis, " Their monomials average to the same values too.")
     return (
         f"The classes cannot be separated with the {basis} basis. The point "

@@ -78,7 +78,7 @@ def _state(value: Any) -> dict[str, Any]:
         return state
     return {
         key: part
-        for key, part in vars(value).items()
+        for key, part in value.__getstate__().items()
         if not isinstance(getattr(type(value), key, None), functools.cached_property)
         and not (key in _STEERING and not isinstance(part, int | np.integer | str | None))
         and not key.startswith(("_sklearn", "_metadata"))
