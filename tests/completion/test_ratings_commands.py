@@ -105,3 +105,23 @@ def test_complete_copies_labels_and_copes_with_mixed_units():
     assert "standardised" in done.stderr
     assert filled.pop("name").equals(frame["name"])
     assert np.sqrt(np.mean((filled.to_numpy() / units - 5 - truth) ** 2)) < 0.1
+
+
+def test_row_numbers_are_not_taken_for_users():
+    text = STARS.iloc[:, :3].to_csv(header=["who", "what", "verdict"])
+    assert run("recommend - --alpha 3", text).stdout == run("recommend - --alpha 3", CSV).stdout
+
+
+def test_like_names_one_of_two_words():
+    words = STARS.assign(rating=np.where(STARS.rating >= 4, "Liked", "not liked"))
+    text = words.to_csv(index=False, header=["user", "item", "rating", "time"])
+    command = "recommend - --model max-margin --C 0.3 --holdout 0 --like"
+    assert run(f"{command} liked", text).stdout == run(f"{command} 4", CSV).stdout
+    assert "one of the ratings" in run(f"{command} loved", text, 2).stderr
+    assert "--like must be one" in run(f"{command} liked", CSV, 2).stderr
+
+
+@pytest.mark.parametrize("command", ["recommend", "complete"])
+def test_csv_is_not_written_under_a_workbook_s_name(command, tmp_path):
+    assert "written as CSV" in run(f"{command} - -o out.xlsx", CSV, 2).stderr
+    assert not list(tmp_path.iterdir())

@@ -11,7 +11,13 @@ from sklearn.utils import estimator_checks
 
 from ratings_reference import as_matrix, simulate
 from reference import data_file
-from tightfit import InputError, MatrixCompletion, MatrixFactorization, MaxMarginFactorization
+from tightfit import (
+    InputError,
+    MatrixCompletion,
+    MatrixFactorization,
+    MaxMarginFactorization,
+    certify,
+)
 
 MODELS = [MatrixCompletion(1.0), MatrixFactorization(3, 1.0), MaxMarginFactorization(0.5)]
 DEFAULTS = [MatrixCompletion(), MatrixFactorization(), MaxMarginFactorization()]
@@ -266,3 +272,32 @@ def test_a_grid_search_and_a_pickle_work(model):
 def test_scikit_learn_checks_that_need_no_features_pass(model, check):
     """The other checks fit tables of features, and the estimators' tags tell them not to."""
     getattr(estimator_checks, check)(type(model).__name__, model)
+
+
+@every_model
+def test_a_frame_of_pairs_is_matched_by_its_names(model):
+    pairs, values = data_for(model, 20, 14)
+    frame = pd.DataFrame(pairs, columns=["who", "what"])
+    model, turned = clone(model).fit(frame, values), frame[["what", "who"]]
+    for each in turned, pl.DataFrame(turned.to_dict("list")):
+        assert np.array_equal(scores(model, each), scores(model, pairs))
+    assert certify(model, turned, values).objective == pytest.approx(model.certificate_.objective)
+
+
+@every_model
+def test_the_labels_of_a_pivoted_frame_are_not_silently_taken_for_positions(model):
+    pairs, values = data_for(model, 20, 14)
+    M = pd.DataFrame(as_matrix(pairs, values)).rename(index=lambda row: row + 1)
+    model = clone(model).fit(M)
+    assert model.complete().shape == M.shape
+    for ask in lambda: model.recommend(1), model.recommend_all, lambda: model.predict([(1, 0)]):
+        with pytest.warns(UserWarning, match="row and column numbers"):
+            ask()
+    known = M.stack().dropna()
+    assert model.fit(known.index.to_frame(), known).knows([(20, 0), (0, 0)]).tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("names", [["movieId", "userId", "rating"], ["Customer ID", "film", "r"]])
+def test_a_list_of_ratings_is_not_taken_for_a_matrix(names):
+    with pytest.raises(InputError, match="looks like a list of ratings"):
+        MatrixCompletion().fit(pd.DataFrame([[1, 1, 5], [1, 2, 3]], columns=names))

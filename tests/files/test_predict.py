@@ -159,6 +159,17 @@ def test_ratings_are_predicted_from_the_first_two_columns(tmp_path):
     assert "never saw the user or the item of 1 row, first in data row 2" in notes
 
 
+@pytest.mark.parametrize(
+    ("fitted_as", "header"), [(["who", "what"], "What,day,Who"), (None, "movieId,day,userId")]
+)
+def test_a_user_and_an_item_are_found_by_name(tmp_path, fitted_as, header):
+    pairs = pd.DataFrame(np.argwhere(np.ones((10, 6))), columns=fitted_as)
+    model = tightfit.MatrixCompletion(alpha=0.1).fit(pairs, NUMBERS.noise)
+    tightfit.save(model, tmp_path / "m")
+    result = predicted(tmp_path / "m", f"{header}\n2,1,3\n0,1,5\n")[0]
+    np.testing.assert_allclose(result.prediction, model.predict([(3, 2), (5, 0)]))
+
+
 def test_a_classifier_of_text_keeps_its_words(tmp_path):
     texts = [f"{'good' if i % 2 else 'poor'} item number{i % 7}" for i in range(60)]
     table = pd.DataFrame({"Review": texts, "liked": ["no", "yes"] * 30})

@@ -18,7 +18,7 @@ from tightfit.core.errors import InputError
 from tightfit.core.wording import listed
 from tightfit.features.faults import refuse_missing_codes
 from tightfit.features.target import find_column
-from tightfit.files.writing import csv_text, replacing
+from tightfit.files.writing import check_csv_name, csv_text, replacing
 from tightfit.report.pictures import of_low_rank
 
 _LABEL = re.compile(r"Unnamed: 0|(user|row)?[ _]?id|user|row|index", re.IGNORECASE)
@@ -27,6 +27,7 @@ _WIDELY = 20  # How many times one column's size must exceed another's to call f
 
 def run(source: str, reading: dict[str, Any], options: dict[str, Any]) -> None:
     """Fit the columns of numbers, and write the table with their blanks filled."""
+    check_csv_name(options["output"])
     if reading["header_row"] is None:
         reading["header_row"] = "detect"
     labels = list(options["label"])

@@ -1,5 +1,6 @@
 """Apply a loaded model to the rows of a file."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,10 +9,12 @@ import numpy as np
 import pandas as pd
 
 from tightfit.cli.tables import read_table
+from tightfit.completion.ids import columns_for
 from tightfit.core.errors import InputError
 from tightfit.core.wording import counted
 from tightfit.features.encoding import Encoding, is_sparse, select
 from tightfit.features.table_model import TableModel
+from tightfit.features.target import find_column
 
 
 def predictions(
@@ -21,7 +24,7 @@ def predictions(
     if not hasattr(model, "predict") or not hasattr(model, "certificate_"):
         raise InputError(f"A {type(model).__name__} makes no predictions. Load it in Python.")
     rates = hasattr(model, "knows")
-    typed = [*keep, *([0, 1] if rates else getattr(model, "text_columns", ()))]
+    typed = rates or [*keep, *getattr(model, "text_columns", ())]
     kept, note = list(dict.fromkeys(keep)), reading["on_note"]
     # An empty row among the others keeps its place, so that the result lines up with the file.
     frame = read_table(data, **reading, text=typed, empty="inner")
@@ -62,16 +65,24 @@ def _plain_columns(estimator: Any, frame: pd.DataFrame) -> Encoding:
 def _ratings(model: Any, frame: pd.DataFrame, note: Callable[[str], Any]) -> dict[str, Any]:
     if frame.shape[1] < 2:
         raise InputError("A model of ratings needs a table that begins with a user and an item.")
-    ids = {
-        j: _as_ids(frame.iloc[:, j], known) for j, known in enumerate([model.users_, model.items_])
-    }
-    pairs = pd.DataFrame(ids)
+    user, item = _pair_columns(model, frame)
+    pairs = pd.DataFrame(
+        {0: _as_ids(frame[user], model.users_), 1: _as_ids(frame[item], model.items_)}
+    )
     if (unknown := ~model.knows(pairs)).any():
         note(
             f"The fit never saw the user or the item of {counted(unknown.sum(), 'row')}, first in "
             f"data row {np.argmax(unknown) + 1}. Used the mean and the effects that are known."
         )
     return {"prediction": model.predict(pairs)}
+
+
+def _pair_columns(model: Any, frame: pd.DataFrame) -> list[str]:
+    """Find the user and the item by the fit's names, else as ``tightfit recommend`` does."""
+    with contextlib.suppress(InputError):
+        if names := getattr(model, "pair_names_", None):
+            return [find_column(frame, name) for name in names]
+    return columns_for(["user", "item"], frame.columns, {})[0]
 
 
 def _as_ids(words: pd.Series, known: pd.Index) -> pd.Series:

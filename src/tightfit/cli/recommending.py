@@ -1,6 +1,5 @@
 """From a file of ratings to recommendations and their held-out error."""
 
-import re
 from typing import Any
 
 import numpy as np
@@ -11,26 +10,24 @@ from tightfit.cli.output import certificate_lines, note, say, say_json, table_li
 from tightfit.cli.ratings_options import describe, estimator
 from tightfit.cli.reporting import frame_lines, write_report
 from tightfit.cli.tables import read_table
+from tightfit.completion.ids import ROLES, columns_for
 from tightfit.completion.matrix_completion import MatrixCompletion
 from tightfit.completion.ratings import check_ratings, first_of_repeats
 from tightfit.core.arrays import AnyArray
 from tightfit.core.errors import InputError
+from tightfit.core.wording import counted
 from tightfit.features.cells import Style, interpret
 from tightfit.features.faults import refuse_missing_codes
 from tightfit.features.target import find_column
-from tightfit.files.writing import write_csv
+from tightfit.files.writing import check_csv_name, write_csv
 from tightfit.report.pictures import of_low_rank
 
-_NAMES = {
-    "user": r"(user|customer|student|reviewer)(id)?",
-    "item": r"(item|movie|film|product|book|song)(id)?",
-    "rating": r"rating|score|stars|liked?",
-}
 _USERS_SHOWN, _LEAST_HELD = 3, 5
 
 
 def run(source: str, reading: dict[str, Any], options: dict[str, Any]) -> None:
     """Measure the error on a held-out share, then fit every rating and recommend."""
+    check_csv_name(options["output"])
     users, items, pairs, ratings = _read(source, reading, options)
     model, hinge = estimator(options), options["model"] == "max-margin"
     ratings = _likes(ratings, options["like"]) if hinge else _numbers(ratings)
@@ -51,7 +48,8 @@ def run(source: str, reading: dict[str, Any], options: dict[str, Any]) -> None:
     if options["output"]:
         write_csv(top, options["output"])
     fields, line = describe(model, options)
-    lines = [f"{len(ratings):,} ratings of {len(items):,} items by {len(users):,} users", line]
+    sizes = map(counted, (len(ratings), len(items), len(users)), ("rating", "item", "user"))
+    lines = ["{} of {} by {}".format(*sizes), line]
     if errors:
         label, name = ("share of wrong signs", "error_rate") if hinge else ("RMSE", "rmse")
         lines.append(
@@ -105,17 +103,11 @@ def _columns(frame: pd.DataFrame, options: dict[str, Any]) -> list[str]:
         raise InputError(
             f"The table needs columns of user, item and rating, but has only {list(frame.columns)}."
         )
-    chosen = {role: find_column(frame, options[role]) for role in _NAMES if options[role]}
+    chosen = {role: find_column(frame, options[role]) for role in ROLES if options[role]}
     if len(set(chosen.values())) < len(chosen):
         raise InputError("--user, --item and --rating must name different columns.")
-    for role, pattern in _NAMES.items():
-        free = [name for name in frame.columns if name not in chosen.values()]
-        named = [name for name in free if re.fullmatch(pattern, re.sub(r"[\W_]", "", name.lower()))]
-        if named and role not in chosen:
-            chosen[role] = max(named, key=lambda name: name.lower().endswith("id"))
-    free = [name for name in frame.columns if name not in chosen.values()]
-    names = [chosen.get(role) or free.pop(0) for role in _NAMES]
-    if frame.shape[1] > 3 and len(chosen) < 3 and names[0] != "column1":
+    names, guessed = columns_for(list(ROLES), frame.columns, chosen)
+    if frame.shape[1] > 3 and guessed and names[0] != "column1":
         note(f"Took {names} for user, item and rating. --user, --item and --rating pick others.")
     return names
 
@@ -131,14 +123,22 @@ def _numbers(ratings: pd.Series) -> AnyArray:
     return numbers
 
 
-def _likes(ratings: pd.Series, least: float | None) -> AnyArray:
+def _likes(ratings: pd.Series, like: str | None) -> AnyArray:
     """Return +1 for a like and -1 for a dislike."""
-    if least is None and ratings.nunique() == 2 and ratings.dtype.kind not in "fiu":
-        like = max(ratings.unique(), key=lambda word: str(word).lower())
-        note(f"{str(like)!r} counts as a like.")
-        return np.where(ratings == like, 1, -1)
+    if ratings.nunique() == 2 and ratings.dtype.kind not in "fiu":
+        words = {str(word).lower(): word for word in ratings.unique()}
+        if like is None:
+            like = max(words)
+            note(f"{str(words[like])!r} counts as a like. --like names the other word.")
+        if like.lower() in words:
+            return np.where(ratings == words[like.lower()], 1, -1)
+        if pd.to_numeric(ratings, errors="coerce").isna().any():
+            raise InputError(f"--like must be one of the ratings {list(words)}, not {like!r}.")
     numbers = _numbers(ratings)
-    if least is None:
+    if like is not None:
+        if np.isnan(least := float(pd.to_numeric(like, errors="coerce"))):
+            raise InputError(f"The ratings are numbers, so --like must be one, not {like!r}.")
+    else:
         least = float(numbers[numbers > numbers.mean()].min(initial=numbers.max()))
         note(f"Ratings of {least:g} or more count as likes. --like sets another threshold.")
     likes = numbers >= least

@@ -10,7 +10,7 @@ from tightfit.completion.entries import Entries
 from tightfit.completion.exact_method import ExactMethod
 from tightfit.completion.factors import Factors
 from tightfit.completion.hinge_method import HingeMethod
-from tightfit.completion.ids import locate
+from tightfit.completion.ids import in_order, locate
 from tightfit.completion.matrix_completion import MatrixCompletion
 from tightfit.completion.matrix_factorization import MatrixFactorization
 from tightfit.completion.max_margin_factorization import MaxMarginFactorization, signs
@@ -37,6 +37,7 @@ def certify(
     """
     if sample_weight is not None or offset is not None:
         raise InputError(f"{type(model).__name__} takes neither sample_weight nor offset.")
+    X = in_order(X, getattr(model, "pair_names_", None))
     began, tol = (
         time.perf_counter(),
         checks.check_number("tol", model.tol if tol is None else tol, 0),

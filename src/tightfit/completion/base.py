@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from tightfit.completion import kernels
 from tightfit.completion.entries import CHUNK
 from tightfit.completion.factors import Factors
-from tightfit.completion.ids import as_ids, check_pairs, locate
+from tightfit.completion.ids import as_ids, check_pairs, in_order, locate, pair_names
 from tightfit.completion.ratings import Ratings
 from tightfit.core import threads
 from tightfit.core.arrays import AnyArray, BoolArray, FloatArray, IndexArray
@@ -64,11 +64,13 @@ class RatingsModel(BaseEstimator, ABC):
         An unknown user gets the items with the largest effects.
         """
         check_is_fitted(self)
+        self._warn_of_labels()
         return self._top(locate(self.users_, as_ids([user])), n)[1]
 
     def recommend_all(self, n: int = 10) -> pd.DataFrame:
         """Return every user's recommendations, as ``user``, ``item`` and ``score``."""
         check_is_fitted(self)
+        self._warn_of_labels()
         users, frame = self._top(np.arange(len(self.users_)), n)
         frame.insert(0, "user", self.users_[users])
         return frame
@@ -89,6 +91,7 @@ class RatingsModel(BaseEstimator, ABC):
         check_is_fitted(self)
         if self.rated_ is None:
             raise InputError("add_user needs rated_, which a fit to partitions does not keep.")
+        self._warn_of_labels()
         if not hasattr(ratings, "items"):
             raise InputError("ratings must be a dict or a Series, from item to rating.")
         if pd.isna(user) is True:
@@ -144,8 +147,22 @@ class RatingsModel(BaseEstimator, ABC):
         counts = ratings.turned(ratings.entries.counts, ratings.entries.column_counts())
         self.item_counts_ = ratings.items.spread(counts[1])
 
+    def _store_names(self, X: Any, y: Any) -> None:
+        self.pair_names_ = None if y is None else pair_names(X)
+        self.ignores_labels_ = y is None and _is_labelled(X)
+
+    def _warn_of_labels(self) -> None:
+        if getattr(self, "ignores_labels_", False):
+            warnings.warn(
+                "After fit(M), ids are row and column numbers, not the frame's labels. To use the "
+                "labels, take known = M.stack().dropna() and call "
+                "fit(known.index.to_frame(), known).",
+                stacklevel=3,
+            )
+
     def _locate(self, pairs: Any) -> tuple[IndexArray, IndexArray]:
-        users, items = check_pairs(pairs)
+        self._warn_of_labels()
+        users, items = check_pairs(in_order(pairs, getattr(self, "pair_names_", None)))
         return locate(self.users_, users), locate(self.items_, items)
 
     def _score(self, pairs: Any) -> FloatArray:
@@ -208,6 +225,14 @@ class RatingsModel(BaseEstimator, ABC):
         starts[row + 1 :] += len(items)
         shape = len(self.users_), len(self.items_)
         self.rated_ = sparse.csr_array((np.ones(len(columns), bool), columns, starts), shape)
+
+
+def _is_labelled(M: Any) -> bool:
+    """Say whether a frame has ids that are not its positions, as a pivoted table does."""
+    if not isinstance(M, pd.DataFrame):
+        return False
+    axes = [M.index] if M.columns.name is None else M.axes
+    return not all(axis.equals(pd.RangeIndex(len(axis))) for axis in axes)
 
 
 def check_penalty(name: str, value: Any, low: float = 0) -> float | None:

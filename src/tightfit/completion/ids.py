@@ -1,5 +1,6 @@
 """Users' and items' ids, which may be of any type, and their positions."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,44 @@ from tightfit.completion.entries import CHUNK
 from tightfit.core.arrays import AnyArray, IndexArray
 from tightfit.core.checks import refuse_partitioned
 from tightfit.core.errors import InputError
+
+ROLES = {
+    "user": r"(user|customer|student|reviewer)(id)?",
+    "item": r"(item|movie|film|product|book|song)(id)?",
+    "rating": r"rating|score|stars|liked?",
+}
+
+
+def named_for(role: str, names: Any) -> list[str]:
+    """Return the columns whose names say that they hold a user, item or rating, ids first."""
+    bare = {str(name): re.sub(r"[\W_]", "", str(name).lower()) for name in names}
+    found = [name for name in bare if re.fullmatch(ROLES[role], bare[name])]
+    return sorted(found, key=lambda name: not bare[name].endswith("id"))
+
+
+def columns_for(roles: list[str], names: Any, told: dict[str, str]) -> tuple[list[str], bool]:
+    """Return each role's column: as told, else by name, else in order. Say if any went by order."""
+    chosen, names = dict(told), list(names)
+    if len(names) > len(roles) and names[0] == "Unnamed: 0":  # The row numbers of pandas or R.
+        names = names[1:]
+    for role in roles:
+        named = named_for(role, [name for name in names if name not in chosen.values()])
+        if named and role not in chosen:
+            chosen[role] = named[0]
+    free = [name for name in names if name not in chosen.values()]
+    return [chosen.get(role) or free.pop(0) for role in roles], len(chosen) < len(roles)
+
+
+def pair_names(pairs: Any) -> list[str] | None:
+    """Return the names of a frame's two columns, if they are different texts."""
+    names = list(getattr(pairs, "columns", ()))
+    named = len(names) == len(set(names)) == 2 and all(isinstance(name, str) for name in names)
+    return names if named else None
+
+
+def in_order(pairs: Any, names: list[str] | None) -> Any:
+    """Return pairs with the user first, if they have the fit's names the other way round."""
+    return pairs[names] if names and pair_names(pairs) == names[::-1] else pairs
 
 
 def check_pairs(pairs: Any) -> tuple[Any, Any]:

@@ -129,6 +129,7 @@ class MaxMarginFactorization(ClassifierMixin, RatingsModel):
                 start = choice.start.factors if choice.start else start
             solution = solver.solve(HingeMethod(entries, C, start, seed), stop, advance)
             self._store(ratings, solution.answer.factors)
+        self._store_names(X, y)
         self.C_, self.classes_ = C, classes[0]
         self.majority_ = self.classes_.tolist()[int(entries.values.sum() >= 0)]
         self.cv_results_ = pd.DataFrame(

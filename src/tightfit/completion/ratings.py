@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from tightfit.completion.entries import Entries
-from tightfit.completion.ids import check_pairs, number
+from tightfit.completion.ids import check_pairs, named_for, number
 from tightfit.core import threads
 from tightfit.core.arrays import AnyArray, BoolArray, IndexArray
 from tightfit.core.checks import refuse_partitioned
@@ -188,7 +188,10 @@ def _one_column(y: Any) -> AnyArray:
 def _known_cells(M: Any) -> tuple[tuple[int, int], tuple[Any, Any], AnyArray]:
     """Return a matrix's shape, the rows and columns of its known cells, and their values."""
     names = [str(name).lower() for name in getattr(M, "columns", ())]
-    if len(names) in (2, 3, 4) and names[0] in ("user", "userid", "user_id"):
+    if len(names) in (2, 3, 4, 5) and (
+        names[0] in ("user", "userid", "user_id")
+        or (named_for("user", names) and named_for("item", names))
+    ):
         raise InputError(
             "This table looks like a list of ratings, not a matrix of users by items. "
             "Call fit(table[[user, item]], table[rating])."

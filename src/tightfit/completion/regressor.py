@@ -79,6 +79,7 @@ class RatingsRegressor(RegressorMixin, RatingsModel):
             scaled = alpha and min(max(alpha / unit, 1e-300), 1e15)
             solution = self._solve(ratings, effects, scaled, start.factors, seed, stop, advance)
             self._store(ratings, solution.answer.factors.scaled(unit))
+        self._store_names(X, y)
         self.alpha_, self.mean_, self.shrinkage_ = alpha, mean, None
         if effects := solution.answer.effects or effects:
             users, items = ratings.turned(effects.rows * unit, effects.columns * unit)

@@ -41,8 +41,16 @@ def csv_text(frame: pd.DataFrame) -> str:
     return str(inert.to_csv(index=False, lineterminator="\n"))
 
 
+def check_csv_name(path: str | os.PathLike[str] | None) -> None:
+    """Refuse a name under which other programs would fail to open CSV."""
+    suffix = Path(path or "").suffix.lower()
+    if suffix in (".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".gz", ".zip", ".tightfit"):
+        raise InputError(f"The result is written as CSV, not as {suffix}. End its name in .csv.")
+
+
 def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     """Replace a file by a table."""
+    check_csv_name(path)
     with replacing(path) as draft:
         draft.write_text(csv_text(frame), encoding="utf-8")
 

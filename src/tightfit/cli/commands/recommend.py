@@ -33,9 +33,8 @@ from tightfit.cli.reporting import report_option
 )
 @click.option(
     "--like",
-    type=float,
     metavar="RATING",
-    help="The least rating that is a like.  [default: above the mean]",
+    help="The least rating, or the one of two words, that is a like.  [default: above the mean]",
 )
 @click.option(
     "--holdout",
