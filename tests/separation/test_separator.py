@@ -340,3 +340,11 @@ def test_the_command_proves_that_there_is_no_margin():
     weights[np.subtract(proof["data_rows"], 1)] = proof["weights"]
     assert_in_both_hulls({"point": list(proof["point"].values()), "weights": weights}, X, y)
     assert run(X, y, "--C", "2").exit_code == run(X, np.arange(50) < 0).exit_code == 2
+
+
+def test_the_command_says_which_class_an_ellipsoid_would_hold():
+    text = "x,place\n-3,outside\n0,inside\n1,inside\n4,outside\n"
+    command = "fit - --target place --model separator --basis ellipsoid"
+    done = CliRunner().invoke(main, command.split(), input=text)
+    assert done.exit_code == 3
+    assert "to enclose inside, rename it" in done.stderr
