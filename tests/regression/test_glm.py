@@ -298,6 +298,7 @@ def test_the_score_is_the_share_of_deviance_explained(family):
         (GLM("binomial"), [0, 1, 2], "3 classes"),
         (GLM("binomial"), [1, 1, 1], "only one class"),
         (GLM("multinomial"), [0.5, 1, 2], "continuous"),
+        (LogisticRegression(), [np.nan, "a", "b"], "nan at row 0"),
         (GLM("probit"), [0, 1, 0], "family must be"),
         (GLM("gamma", firth=True), [1, 2, 3], "firth needs"),
         (LogisticRegression(C=0), [0, 1, 0], "C must be"),

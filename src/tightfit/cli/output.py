@@ -33,7 +33,7 @@ def say(*lines: str) -> None:
 def note(line: str) -> None:
     """Write a remark to standard error."""
     notes_so_far().append(line)
-    click.echo(plain(line), err=True)
+    click.echo(plain(line), file=sys.stderr)  # A progress bar may have taken it over.
 
 
 def notes_so_far() -> list[str]:

@@ -143,6 +143,9 @@ def check_single_target(y: Any) -> AnyArray:
     if sparse.issparse(y):
         raise InputError("y must be dense, not sparse. Call its toarray().")
     array = np.asarray(y)
+    if isinstance(y, list | tuple) and array.dtype.kind == "U":
+        given = np.array(y, object)  # Beside text, NumPy would spell out NaN and numbers.
+        array = array if all(isinstance(label, str) for label in given.flat) else given
     return column_or_1d(array, warn=True) if array.shape[1:] == (1,) else array
 
 

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils import column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
 
 from tightfit.core import checks
 from tightfit.core.arrays import AnyArray, FloatArray, IndexArray
@@ -22,18 +20,8 @@ def check_classes(y: Any, weights: FloatArray) -> tuple[AnyArray, IndexArray]:
     """Return the classes that have weight, and each row's place among them, or -1."""
     if y is None:
         raise InputError("A discriminant requires y to be passed, but the target y is None.")
-    y = column_or_1d(y, warn=True)
-    if len(y) != len(weights):
-        raise InputError(
-            f"X has {len(weights)} rows but y has {len(y)}: inconsistent numbers of samples."
-        )
-    if y.dtype.kind == "f":
-        checks.check_finite("y", y)
-    try:
-        check_classification_targets(y)
-        classes, places = np.unique(y[weights > 0], return_inverse=True)
-    except TypeError:
-        raise InputError("y mixes labels of different types, or has missing ones.") from None
+    y = checks.check_labels(checks.check_single_target(y), len(weights))
+    classes, places = np.unique(y[weights > 0], return_inverse=True)
     if len(classes) < 2:
         raise InputError("y has only one class with weight. A discriminant needs at least two.")
     codes = np.full(len(y), -1)

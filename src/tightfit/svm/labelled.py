@@ -76,9 +76,8 @@ def check_cost(name: str, value: Any) -> float:
 def _check_labels(y: Any, rows: int) -> tuple[AnyArray, IndexArray]:
     if y is None:
         raise InputError("A classifier requires y to be passed, but the target y is None.")
-    if isinstance(y, list | tuple) and np.asarray(y).dtype.kind == "U":
-        given = np.array(y, object)  # Beside text, NumPy would spell out NaN and numbers.
-        y = y if all(isinstance(label, str) for label in given.flat) else given
+    if isinstance(y, list | tuple):
+        y = checks.check_single_target(y)
     if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biufU"):
         y = column_or_1d(y, warn=True)
     if len(y) != rows:
