@@ -22,6 +22,7 @@ from tightfit.regression.path_solver import PathSolver
 
 _DEEPEST = 1e-24  # The furthest that a grid grows, as a share of its first alpha.
 _TIE = 1e-9  # Errors this close differ by rounding.
+_TRIFLE = 0.02  # A gain below this share of the error's standard error is not worth pursuing.
 _FITTED = 1e-3  # Below this share of the null loss, a likelihood is all but saturated.
 _WORTH_THREADS = 20_000  # On fewer values the threads would only queue for the GIL.
 
@@ -159,7 +160,10 @@ class Search:
         if np.isinf(curve[-1]):
             return False
         fall = curve[max(len(curve) - 1 - span, 0)] - curve[-1]
-        if step == len(curve) - 1 and fall > 1e-5 * abs(curve[-1]) + 1e-9 * abs(curve[0]):
+        least = 1e-5 * abs(curve[-1]) + 1e-9 * abs(curve[0])
+        if self._folds.sample.classes is not None:  # A separated class gains a trifle for ever.
+            least += _TRIFLE * self.standard_errors()[ratio, -1]
+        if step == len(curve) - 1 and fall > least:
             return True
         return bool(fall > -0.01 * abs(curve[-1])) and self._overlooks()
 
