@@ -25,7 +25,7 @@ from tightfit.regression.losses.base import Evaluation, Loss, Output, Projection
 from tightfit.regression.losses.family import Family, differentiate
 
 LONGEST_MOVE = 0.5
-_MANY_ROWS = 4000
+_MANY_ROWS, _MANY_COLUMNS = 4000, 20_000  # Of a sparse product that is worth threads.
 
 
 class RowValues(NamedTuple):
@@ -100,7 +100,11 @@ class Likelihood(Loss):
         table = np.zeros((len(coefs), self.n_outputs * (len(columns) + 1)))
         table[:, places] = coefs
         table = table.reshape(-1, len(columns) + 1)
-        out = self.data.predictors(block, columns, table[:, :-1])
+        slopes, cuts = table[:, :-1], [slice(None)]
+        if self.data.rows.is_sparse and len(columns) > _MANY_COLUMNS and len(table) < LANES:
+            cuts = [slice(len(columns) // 2), slice(len(columns) // 2, None)]
+        parts = threads.run(lambda c: self.data.predictors(block, columns[c], slopes[:, c]), cuts)
+        out = sum(parts[1:], parts[0])
         out += table[:, -1:]
         return out.reshape(len(coefs), self.n_outputs, -1)
 

@@ -73,7 +73,7 @@ def _batch_size(problem: Problem, working: WorkingSet, inner: Inner, by_rows: bo
     if not len(problem.loss.intercepts):
         return 8 if inner.descending else 12
     # A dense Hessian costs the square of the working set, which a longer batch must widen.
-    return 9 if not data.rows.is_sparse and len(inner.held()) > _MANY_HELD else 16
+    return 11 if not data.rows.is_sparse and len(inner.held()) > _MANY_HELD else 16
 
 
 def _within_reach(

@@ -159,7 +159,23 @@ class NewtonSolver(Walker):
 
     def _judge(self, point: Point, alpha: float, allowed: FloatArray) -> _Judged:
         cost, worst = measure(self.penalty, alpha, allowed, point.coef, point.correlations)
+        if isinstance(self._stepper, Truncated) and self._part.n_values >= CHEAP and alpha > 0:
+            allowance = self.precision * (point.loss + cost) + 1e-300
+            worst = min(worst, math.sqrt(self._ridge_gap(point, alpha) / allowance))
         return _Judged(point, point.loss + cost, worst)
+
+    def _ridge_gap(self, point: Point, alpha: float) -> float:
+        """Estimate the gap under a ridge penalty alone, or return infinity under any other.
+
+        It is a sum over the variables, which is met long before each meets an equal share of it.
+        """
+        ridge, loss = alpha * self.penalty.l2, self._part.loss
+        free = ridge == 0
+        if self.penalty.l1.any() or np.count_nonzero(free) > loss.n_outputs:
+            return math.inf
+        pulls = np.abs(point.correlations - ridge * point.coef)
+        spill = 3 * pulls[free].sum() * loss.data.centered
+        return float(np.square(pulls[~free] + spill) @ (0.5 / ridge[~free]))
 
     def _slack(self, here: _Judged) -> float:
         """Return the change of the objective that rounding may hide."""

@@ -45,7 +45,9 @@ class Restriction:
             copy &= len(columns) < rows.n_columns
         else:
             copy &= size <= max(rows.n_values // 3, _FREE_COPY)
-        self.single = copy and not (exact or rows.is_sparse) and size > _WORTH_SINGLE
+        # The first, small sets of a large matrix follow suit, which spares compiling both types.
+        large = size > _WORTH_SINGLE or (rows.n_values > _FREE_COPY and size > 0)
+        self.single = copy and large and not (exact or rows.is_sparse)
         self.single = self.single and guides.fits_single(loss.data, columns)
         self._copied = copy and len(columns) > 0
         if self._copied:
