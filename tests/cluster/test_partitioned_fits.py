@@ -158,6 +158,20 @@ def test_a_fit_takes_few_passes(fit, kind, most, passes):
     assert len(passes) <= most
 
 
+@pytest.mark.parametrize("rare", [False, True])
+@pytest.mark.parametrize("C", [1.0, np.inf])
+@pytest.mark.parametrize("kind", ["binomial", "multinomial"])
+def test_rough_hessians_of_many_held_rows_change_no_fit(kind, C, rare, passes):
+    picks = np.random.default_rng(2).integers(0, N, 20_000)
+    rows, y = X[picks, :4], Y[kind][picks]
+    if rare:
+        rows[:, 3] = np.arange(len(rows)) % 400 == 1
+    shared = cut(rows, 7000) + da.zeros(4)  # Partitions with a common task count as held.
+    found = tf.LogisticRegression(C=C).fit(shared, y)
+    assert len(passes) <= 14
+    assert_same_fit(found, tf.LogisticRegression(C=C).fit(rows, y))
+
+
 def test_what_comes_back_does_not_grow_with_the_rows(passes):
 
     sizes = []

@@ -58,6 +58,11 @@ class Partitions:
             self.graph = {}
         self._get = get_scheduler(collections=[first]) or get
 
+    @property
+    def is_streamed(self) -> bool:
+        """Whether each pass reads its partitions from their source."""
+        return bool(self._own)
+
     def sum(
         self,
         function: Callable[[Piece], Any],

@@ -1,6 +1,7 @@
 """Rows in a NumPy array, read in place whatever its order, strides or type."""
 
 import functools
+import threading
 from typing import Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from tightfit.core.matrix.strided import Strided
 
 _TILE = 500_000  # Values in a temporary copy, which should stay in cache.
 _MOST_BLOCKS = 16
+_local = threading.local()
 
 
 def readable(X: AnyArray) -> AnyArray:
@@ -86,7 +88,7 @@ class DenseBlock(Block):
         whole = len(columns) == self.X.shape[1] and (columns[1:] > columns[:-1]).all()
         by_rows = whole and self.storage.column_step == 1
         for rows in _chunks(self.kept, max(_TILE // width, min(width, 1024))):
-            tile = np.empty((len(rows), width), order="C" if by_rows else "F")
+            tile = _scratch(len(rows) * width).reshape(-1, width, order="C" if by_rows else "F")
             if by_rows:
                 strided.copy_rows(self.storage, rows, shift, tile)
             else:
@@ -202,6 +204,15 @@ class DenseBlock(Block):
             strided.gather, self.storage, rows, places, columns, scaling, roots, out
         )
         threads.run_ranges(task, len(places), 4 * len(rows) * len(places))
+
+
+def _scratch(size: int) -> FloatArray:
+    """Return this thread's tile. On Dask's workers a new one would fault in every page again."""
+    if not 10_000 < size <= _TILE:
+        return np.empty(size)
+    if not hasattr(_local, "tile"):
+        _local.tile = np.empty(_TILE)
+    return _local.tile[:size]
 
 
 def _chunks(rows: IndexArray, most: int) -> list[IndexArray]:

@@ -72,7 +72,7 @@ class PartitionedRows(Rows):
         self.partitions, self._read = partitions, read
         self.unit, self.n_columns, self.n_targets = 1.0, width_of(X), n_targets
         self.names, self.is_sparse = checks.column_names(X), sparse.issparse(X._meta)
-        self._offsets = False
+        self.is_streamed, self._offsets = partitions.is_streamed, False
         self._survey: _Survey | None = None
         self._lengths: list[int] = []
         self._deal: Any = None

@@ -34,7 +34,7 @@ class Rows:
     see ``partitioned.py``. There, ``whole`` does not exist, and no state outlasts a pass.
     """
 
-    is_partitioned = False
+    is_partitioned = is_streamed = False
 
     def __init__(
         self, whole: Block, n_columns: int, names: list[str] | None = None, unit: float = 1.0

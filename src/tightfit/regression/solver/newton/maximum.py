@@ -12,6 +12,7 @@ from tightfit.core.matrix.projection import MOST_ENTRIES, Whitener
 from tightfit.core.stopping import StoppingRule
 from tightfit.regression.losses import hessian
 from tightfit.regression.losses.likelihood import LONGEST_MOVE, Expansion, Likelihood
+from tightfit.regression.losses.remembered import Remembered
 from tightfit.regression.solver.newton.restriction import Restriction
 from tightfit.regression.solver.newton.separation import separation
 from tightfit.regression.solver.record import Solution
@@ -96,6 +97,8 @@ def _approach(
 ) -> FloatArray:
     """Come near the maximum without a Hessian of all rows, if a subsample's will do."""
     data, origin = loss.data, loss.origin[variables]
+    if isinstance(loss, Remembered):
+        return origin if stop.max_iter < _MOST_STEPS else loss.approach(variables, goal, stop)
     stride = data.rows.n_rows // max(_ROWS_PER_VARIABLE * len(variables), 5000)
     if stride < 3 or stop.max_iter < _MOST_STEPS or not (rows := data.rows.thinned(stride)):
         return origin

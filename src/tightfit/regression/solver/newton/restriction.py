@@ -11,6 +11,7 @@ from tightfit.core.matrix.block import Block
 from tightfit.core.matrix.dense import DenseBlock
 from tightfit.core.matrix.sparse import Compressed
 from tightfit.regression.losses.likelihood import Likelihood
+from tightfit.regression.losses.remembered import Remembered
 from tightfit.regression.solver.newton import guides, passes
 
 _FREE_COPY = 4_000_000  # Values that may be copied whatever the size of X.
@@ -101,7 +102,10 @@ class Restriction:
         """Return the Hessian over the rows' mean curvature, and that curvature."""
         loss, rows = self.loss, self.loss.data.rows
         if not self._copied or (rows.is_sparse and loss.n_outputs > 1):
-            found = loss.expand(self.variables, coef, self.variables)
+            if isinstance(loss, Remembered):
+                found = loss.roughly(self.variables, coef)
+            else:
+                found = loss.expand(self.variables, coef, self.variables)
             mean = max(found.curvature, 1e-200)
             return np.divide(found.hessian, mean, order="C"), mean
         values = loss.row_values(rows.whole, self.variables, coef[None])

@@ -1,0 +1,1 @@
+PEERS_cluster := .bench/cluster/python-ready
