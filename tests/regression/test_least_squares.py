@@ -168,3 +168,10 @@ def test_bias_and_variance_match_the_hat_matrix(shape):
         hat = np.linalg.solve(centred.T @ centred + alpha * np.eye(shape[1]), centred.T)
         bias, variance = ((hat @ centred @ coef - coef) ** 2).sum(), 1.5**2 * (hat**2).sum()
         assert table.loc[alpha].tolist() == pytest.approx([bias, variance, bias + variance])
+
+
+@pytest.mark.parametrize("model", [*LINEAR, Ridge(), RidgeCV()])
+@pytest.mark.parametrize("columns", [2, 9])
+def test_constant_columns_alone_give_the_mean(model, columns):
+    X = np.ones((3, columns))
+    assert model.fit(X, [1, 2, 6]).predict(X) == pytest.approx(3)

@@ -78,8 +78,6 @@ def whitener(data: DataMatrix, columns: IndexArray) -> Whitener | None:
 
 def _decompose(data: DataMatrix, columns: IndexArray) -> Whitener | None:
     count, n = len(columns), data.rows.n_rows
-    if not count:
-        return whiten_gram(np.zeros((0, 0)))
     if count * min(count, n) > MOST_ENTRIES:
         return None
     if count <= n - data.centered and (white := whiten_gram(data.gram_of(columns))):

@@ -103,6 +103,8 @@ class DataMatrix:
 
     def gram_of(self, columns: IndexArray, skip: int = 0) -> FloatArray:
         """Return the rows of ``Z'Z`` for ``columns[skip:]``, against all of ``columns``."""
+        if not len(columns):
+            return np.zeros((0, 0))
         if self.has_gram:
             return self.gram[np.ix_(columns[skip:], columns)]
         shift = self.shift[: self.n_columns]
