@@ -92,6 +92,8 @@ def test_letter_case_and_a_total_row_change_nothing(houses):
         ({}, ["--target", "prise"], "no column 'prise'. Did you mean 'price'?"),
         ({}, ["--drop", "xyz"], "no column 'xyz'"),
         ({}, ["--target", "city", "--model", "ols"], "holds text"),
+        ({}, ["--model", "subset", "--k", "2", "--folds", "3"], "which --k replaces"),
+        ({}, ["--model", "lda", "--alpha", "1", "--folds", "3"], "which --alpha replaces"),
         ({}, ["--model", "mcp", "--gamma", "1"], "gamma must be"),
         ({}, ["--model", "glm", "--alpha", "1", "--robust"], "without --alpha"),
         ({"price": [-1, 2, 3, 4] * 20}, ["--family", "poisson"], "cannot be negative"),

@@ -12,6 +12,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
+
+from tightfit.core.errors import InputError
 
 if TYPE_CHECKING:
     from tightfit.cli.request import Request
@@ -47,6 +50,14 @@ class Model:
     fit: Callable[["Request"], Outcome]
     takes: tuple[str, ...] = ()
     options: tuple[click.Option, ...] = ()
+
+
+def refuse_folds(instead: str) -> None:
+    """Refuse the options of a cross-validation that the option ``instead`` replaces."""
+    source = click.get_current_context().get_parameter_source
+    for name in ("folds", "rule", "group"):
+        if source(name) != ParameterSource.DEFAULT:
+            raise InputError(f"--{name} is for cross-validation, which {instead} replaces.")
 
 
 @functools.cache

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from tightfit.cli.coefficients import coefficient_fields, coefficient_lines
-from tightfit.cli.models import Model, Outcome
+from tightfit.cli.models import Model, Outcome, refuse_folds
 from tightfit.cli.output import note, table_lines
 
 if TYPE_CHECKING:
@@ -18,6 +18,8 @@ def _fit(request: "Request") -> Outcome:
     from tightfit.graphical.discriminant import SparseDiscriminant
 
     alpha = request.options["alpha"]
+    if alpha is not None:
+        refuse_folds("--alpha")
     rows = request.rows(classes=True, unpenalised=alpha == 0)
     table, folds = rows.table, request.folds(rows) if alpha is None else None
     X, refill = table.matrix(), table.matrix if table.has_gaps else None

@@ -4,10 +4,9 @@ import re
 from typing import TYPE_CHECKING, Any
 
 import click
-from click.core import ParameterSource
 
 from tightfit.cli.coefficients import linear_fields, linear_lines
-from tightfit.cli.models import Model, Outcome
+from tightfit.cli.models import Model, Outcome, refuse_folds
 from tightfit.cli.summary import summary_of
 from tightfit.core.errors import InputError, SeparationError
 
@@ -82,10 +81,8 @@ def _refuse_idle_options(options: dict[str, Any], alpha: float | None) -> None:
         raise InputError("--l1-ratio shapes a penalty, so it needs an --alpha above 0.")
     if options["weight_kind"] and not options["weight"]:
         raise InputError("--weight-kind needs --weight.")
-    source = click.get_current_context().get_parameter_source
-    for name in ("folds", "rule", "group"):
-        if alpha is not None and source(name) != ParameterSource.DEFAULT:
-            raise InputError(f"--{name} is for cross-validation, which --alpha replaces.")
+    if alpha is not None:
+        refuse_folds("--alpha")
 
 
 def _rows(request: "Request", unpenalised: bool) -> tuple["Supervised", str]:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tightfit.cli.coefficients import coefficient_fields, coefficient_lines
-from tightfit.cli.models import Model, Outcome
+from tightfit.cli.models import Model, Outcome, refuse_folds
 from tightfit.cli.output import note, table_lines
 
 if TYPE_CHECKING:
@@ -33,6 +33,8 @@ def _fit(request: "Request") -> Outcome:
     k, rows = options["k"], request.rows(classes=False)
     if options["max_k"] is not None and k not in _WAYS:
         raise click.UsageError("--max-k needs --k cv or --k bic.")
+    if k != "cv":
+        refuse_folds("--k")
     table = rows.table
     keep = [j for name in options["keep"] for j in _columns_of(name, request, table)]
     shared = {name: options[name] for name in ("max_k", "rule", "all_sizes")}
