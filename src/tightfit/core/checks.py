@@ -220,3 +220,23 @@ def check_labels(y: Any, rows: int) -> AnyArray:
     elif numeric and (labels != np.rint(labels)).any():
         raise InputError("Unknown label type: y is continuous, but classes are needed.")
     return labels
+
+
+def check_class_weights(class_weight: Any, classes: AnyArray, totals: FloatArray) -> FloatArray:
+    """Return the factor on each class's rows, given the classes' total weights."""
+    if class_weight is None:
+        return np.ones(len(classes))
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        return totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf)
+    if not isinstance(class_weight, Mapping):
+        raise InputError(f"class_weight must be None, 'balanced' or a dict, not {class_weight!r}.")
+    labels = classes.tolist()
+    strangers = [label for label in class_weight if label not in labels]
+    # A fold may lack a class, so a label that is absent only counts beside one that is not named.
+    if strangers and not all(label in class_weight for label in labels):
+        raise InputError(
+            f"class_weight names {strangers[0]!r}, which is not a class of y. "
+            f"The classes are {labels}."
+        )
+    given = [(f"class_weight[{label!r}]", class_weight.get(label, 1.0)) for label in labels]
+    return np.array([check_number(name, value, 0) for name, value in given])

@@ -7,6 +7,7 @@ import pandas as pd
 
 from tightfit.core.arrays import AnyArray
 from tightfit.core.errors import InputError
+from tightfit.core.plots import axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,10 +24,7 @@ def plot_design(
     columns = [columns] if isinstance(columns, str) else list(columns) or [settings.columns[0]]
     if len(columns) > 2 or not set(columns) <= set(settings.columns):
         raise InputError(f"columns must be one or two of {list(settings.columns)}.")
-    if ax is None:
-        import matplotlib.pyplot as plt
-
-        ax = plt.subplots(layout="constrained")[1]
+    ax = axes(ax)
     places = np.zeros((len(settings), 2))
     for j, (name, axis) in enumerate(zip(columns, (ax.xaxis, ax.yaxis), strict=False)):
         axis.set_label_text(str(name), parse_math=False)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tightfit.core.arrays import FloatArray
+from tightfit.core.plots import axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -13,17 +14,11 @@ _MARKED = 60
 _STRIPS = 2000  # More outcomes than this are averaged, as no picture could show them.
 
 
-def _axes(ax: "Axes | None") -> "Axes":
-    import matplotlib.pyplot as plt
-
-    return plt.subplots(layout="constrained")[1] if ax is None else ax
-
-
 def plot_tradeoff(
     false_positive: FloatArray, false_negative: FloatArray, minimax: FloatArray, ax: "Axes | None"
 ) -> "Axes":
     """Draw the curve, with its corners if they are few, and the point of equal errors."""
-    ax = _axes(ax)
+    ax = axes(ax)
     ax.plot([0, 1], [0, 1], ":", color="0.6")
     ax.plot(false_positive, false_negative, color="C0", label="best rules")
     if len(false_positive) <= _MARKED:
@@ -38,7 +33,7 @@ def plot_rule(
     matrix: FloatArray, hypotheses: list[str], outcomes: list[Any] | None, ax: "Axes | None"
 ) -> "Axes":
     """Stack the probabilities of the decisions above each outcome."""
-    ax, size = _axes(ax), matrix.shape[1]
+    ax, size = axes(ax), matrix.shape[1]
     edges = np.linspace(0, size, min(size, _STRIPS) + 1).round().astype(np.intp)
     tops = np.cumsum(np.add.reduceat(matrix, edges[:-1], axis=1) / np.diff(edges), axis=0)
     bands = [

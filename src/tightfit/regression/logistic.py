@@ -43,7 +43,7 @@ class _Logistic(ClassifierMixin, LinearModel):
         if checks.is_partitioned(X):
             from tightfit.regression.partitioned import check_partitions
 
-            weigh = functools.partial(_class_weights, self.class_weight)
+            weigh = functools.partial(checks.check_class_weights, self.class_weight)
             given: Any = None if self.class_weight is None else weigh
             sample = check_partitions(X, y, sample_weight, offset, None, given)
             form = Form("binomial" if sample.flat else "multinomial", summed=True)
@@ -55,7 +55,7 @@ class _Logistic(ClassifierMixin, LinearModel):
         codes, classes = labels.encode(y, weights)
         if self.class_weight is not None:
             totals = np.bincount(codes, plain).astype(float)
-            weights = plain * _class_weights(self.class_weight, classes, totals)[codes]
+            weights = plain * checks.check_class_weights(self.class_weight, classes, totals)[codes]
             classes = labels.encode(y, weights)[1]
         form = Form("binomial" if len(classes) == 2 else "multinomial", summed=True)
         given = None if sample_weight is None and self.class_weight is None else weights
@@ -98,17 +98,6 @@ class _Logistic(ClassifierMixin, LinearModel):
         if checks.is_partitioned(X):
             return lazy.accuracy(self, X, y, sample_weight)
         return super().score(X, y, sample_weight)
-
-
-def _class_weights(given: Any, classes: AnyArray, totals: FloatArray) -> FloatArray:
-    if isinstance(given, str) and given == "balanced":
-        return totals.sum() / len(classes) / totals
-    if not isinstance(given, dict):
-        raise InputError(f"class_weight must be None, 'balanced' or a dict, not {given!r}.")
-    known = classes.tolist()
-    if (unknown := [each for each in given if each not in known]) and not set(known) <= set(given):
-        raise InputError(f"class_weight names {unknown[0]!r}, but the classes are {known}.")
-    return np.array([checks.check_number("class_weight", given.get(each, 1), 0) for each in known])
 
 
 def _alpha(C: Any) -> float:

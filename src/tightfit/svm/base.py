@@ -10,14 +10,14 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
 from tightfit.core import checks
 from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.certificate import Certificate, total
 from tightfit.core.stopping import StoppingRule
 from tightfit.svm import calibration, plots
-from tightfit.svm.labelled import Labelled, check_rows
+from tightfit.svm.labelled import Labelled, check_new_rows
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -70,20 +70,13 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
         self.certificate_ = replace(total(certificates), dual=alpha)
         self.n_iter_ = self.certificate_.iterations
 
-    def _new_rows(self, X: Any) -> Any:
-        check_is_fitted(self)
-        if hasattr(X, "columns"):
-            validate_data(self, X, reset=False, skip_check_array=True)
-            return check_rows(X)
-        return validate_data(self, check_rows(X), reset=False, skip_check_array=True)
-
     def _probabilities(self, X: Any, sigmoids: FloatArray) -> FloatArray:
         raise NotImplementedError
 
     @available_if(_has_probabilities)
     def predict_proba(self, X: Any) -> FloatArray:
         """Return the probability of each class. Near the boundary it may disagree with predict."""
-        X = self._new_rows(X)
+        X = check_new_rows(self, X)
         if self.sigmoids_ is None:
             raise NotFittedError("This model was fitted without probability=True. Fit it again.")
         found = self._probabilities(X, self.sigmoids_)

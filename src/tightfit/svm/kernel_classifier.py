@@ -17,6 +17,7 @@ from tightfit.svm.base import MarginClassifier
 from tightfit.svm.gram.choice import Kernel
 from tightfit.svm.gram.matrices import Gram
 from tightfit.svm.gram.mixture import Mixture
+from tightfit.svm.labelled import check_new_rows
 from tightfit.svm.pairs import Machines, OneAgainstOne
 
 _VALUES_AT_ONCE = 2_000_000
@@ -70,7 +71,7 @@ class KernelClassifier(MarginClassifier):
 
     def decision_function(self, X: Any) -> FloatArray:
         """Return one value for two classes. For more, return each class's votes or each pair's."""
-        X = self._new_rows(X)
+        X = check_new_rows(self, X)
         if len(self.classes_) == 2:
             return self._reduce(X, lambda values: values[:, 0])
         if self.decision_function_shape == "ovo":
@@ -79,7 +80,7 @@ class KernelClassifier(MarginClassifier):
 
     def predict(self, X: Any) -> AnyArray:
         """Return the class that wins the most pairs."""
-        scores = self._reduce(self._new_rows(X), self._tally)
+        scores = self._reduce(check_new_rows(self, X), self._tally)
         return self.classes_[pairs.winners(scores, self._check_voting())]
 
     def _check_voting(self) -> bool:

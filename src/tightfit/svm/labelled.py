@@ -1,6 +1,5 @@
 """The rows, classes and weights that a classifier is fitted to, checked once."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import column_or_1d
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from tightfit.core import checks
 from tightfit.core.arrays import AnyArray, FloatArray, IndexArray
@@ -40,7 +39,7 @@ def check_labelled(X: Any, y: Any, sample_weight: Any, class_weight: Any) -> Lab
     classes, codes = _check_labels(y, X.shape[0])
     weights = checks.check_weights(sample_weight, X.shape[0])
     totals = np.bincount(codes, weights).astype(float)
-    factors = class_weights(class_weight, classes, totals)
+    factors = checks.check_class_weights(class_weight, classes, totals)
     kept = totals * factors > 0
     if kept.sum() < 2:
         found = f"one class, {classes[kept].tolist()[0]!r}" if kept.any() else "no class"
@@ -97,18 +96,10 @@ def _check_labels(y: Any, rows: int) -> tuple[AnyArray, IndexArray]:
     return classes.astype(y.dtype), places[codes]
 
 
-def class_weights(class_weight: Any, classes: AnyArray, totals: FloatArray) -> FloatArray:
-    """Return the factor on each class's rows, given the classes' total weights."""
-    if class_weight is None:
-        return np.ones(len(classes))
-    if isinstance(class_weight, str) and class_weight == "balanced":
-        return totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf)
-    if not isinstance(class_weight, Mapping):
-        raise InputError(f"class_weight must be None, 'balanced' or a dict, not {class_weight!r}.")
-    labels = classes.tolist()
-    strangers = [label for label in class_weight if label not in labels]
-    # A fold may lack a class, so a label that is absent only counts beside one that is not named.
-    if strangers and not all(label in class_weight for label in labels):
-        raise InputError(f"class_weight names {strangers[0]!r}, which is not a class of y.")
-    given = [(f"class_weight[{label!r}]", class_weight.get(label, 1.0)) for label in labels]
-    return np.array([checks.check_number(name, value, 0) for name, value in given])
+def check_new_rows(model: Any, X: Any) -> Any:
+    """Return rows to predict, if they have the columns that the model was fitted on."""
+    check_is_fitted(model)
+    if hasattr(X, "columns"):
+        validate_data(model, X, reset=False, skip_check_array=True)
+        return check_rows(X)
+    return validate_data(model, check_rows(X), reset=False, skip_check_array=True)

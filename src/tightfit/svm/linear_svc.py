@@ -15,7 +15,7 @@ from tightfit.core.progress import progress
 from tightfit.core.stopping import StoppingRule
 from tightfit.svm import calibration
 from tightfit.svm.base import MarginClassifier
-from tightfit.svm.labelled import check_cost, check_labelled
+from tightfit.svm.labelled import check_cost, check_labelled, check_new_rows
 from tightfit.svm.linear import wide
 from tightfit.svm.linear.problem import Problem
 from tightfit.svm.linear.rest import OneAgainstRest
@@ -203,7 +203,7 @@ class LinearSVC(MarginClassifier):
     @lazy.lazily
     def decision_function(self, X: Any) -> FloatArray:
         """Return ``X @ coef_.T + intercept_``, which is flat for two classes."""
-        values = self._values(self._new_rows(X))
+        values = self._values(check_new_rows(self, X))
         return values[:, 0] if values.shape[1] == 1 else values
 
     @lazy.lazily

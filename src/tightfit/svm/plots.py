@@ -8,6 +8,7 @@ import pandas as pd
 from tightfit.core import checks
 from tightfit.core.arrays import FloatArray
 from tightfit.core.errors import InputError
+from tightfit.core.plots import axes
 from tightfit.svm.points import dense
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ def plot_machine(model: Any, X: Any, y: Any, ax: "Axes | None") -> "Axes":
     flat = model.n_features_in_ == 2 and getattr(model, "kernel", None) != "precomputed"
     if not flat and values.ndim > 1:
         raise InputError("A picture needs two columns or two classes.")
-    ax = _axes(ax)
+    ax = axes(ax)
     marks = _draw_plane(model, X, y, ax) if flat else _draw_values(model, values, y, ax)
     for text in ax.legend(marks, [str(label) for label in model.classes_]).get_texts():
         text.set_parse_math(False)
@@ -74,7 +75,7 @@ def _draw_values(model: Any, values: FloatArray, y: Any, ax: "Axes") -> list["Ar
 
 def plot_search(results: dict[str, FloatArray], best: int, ax: "Axes | None") -> "Axes":
     """Draw the held-out score against C, with a line for each gamma."""
-    ax, Cs, scores = _axes(ax), results["C"], results["mean_test_score"]
+    ax, Cs, scores = axes(ax), results["C"], results["mean_test_score"]
     gammas = np.nan_to_num(results["gamma"])
     for gamma in np.unique(gammas):
         label = f"gamma {gamma:.3g}" if gamma else None
@@ -83,11 +84,3 @@ def plot_search(results: dict[str, FloatArray], best: int, ax: "Axes | None") ->
     ax.set(xscale="log", xlabel="C", ylabel="held-out score")
     ax.legend(fontsize="small")
     return ax
-
-
-def _axes(ax: "Axes | None") -> "Axes":
-    if ax is not None:
-        return ax
-    import matplotlib.pyplot as plt
-
-    return plt.subplots(layout="constrained")[1]

@@ -8,6 +8,7 @@ import numpy as np
 from tightfit.core.arrays import FloatArray
 from tightfit.core.errors import InputError
 from tightfit.core.labels import Labels
+from tightfit.core.plots import axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,7 +21,7 @@ _SUPPLY, _DEMAND = "tab:blue", "tab:orange"
 
 def plot_plan(plan: "TransportPlan", ax: "Axes | None" = None) -> "Axes":
     """Draw the shipments: as lines between places with coordinates, or else as a table."""
-    ax = _new_axes() if ax is None else ax
+    ax = axes(ax)
     if plan.locations is None:
         _draw_table(plan, ax)
     else:
@@ -52,7 +53,7 @@ def plot_thumbnails(
         raise InputError(
             f"There are {count} pictures: distances must be {count} x {count}, with as many labels."
         )
-    ax = _new_axes() if ax is None else ax
+    ax = axes(ax)
     names = [] if labels is None else np.unique(labels).tolist()
     palette = colormaps["tab10" if len(names) <= 10 else "tab20"]
     colours = {name: palette(k) for k, name in enumerate(names)} if len(names) <= 20 else {}
@@ -77,12 +78,6 @@ def plot_thumbnails(
         for text in legend.get_texts():
             text.set_parse_math(False)
     return ax
-
-
-def _new_axes() -> "Axes":
-    import matplotlib.pyplot as plt
-
-    return plt.subplots(layout="constrained")[1]
 
 
 def _draw_table(plan: "TransportPlan", ax: "Axes") -> None:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from tightfit.cli.coefficients import coefficient_fields, coefficient_lines
+from tightfit.cli.coefficients import coefficient_fields, coefficient_lines, linear_fields
 from tightfit.cli.models import Model, Outcome, refuse_folds
 from tightfit.cli.output import note, table_lines
 
@@ -45,12 +45,7 @@ def _fit(request: "Request") -> Outcome:
         fields |= coefficient_fields(*linear)
         lines += ["", f"Log odds of {classes[1]} against {classes[0]}", *coefficient_lines(*linear)]
     else:
-        each = [
-            coefficient_fields(table, *row)
-            for row in zip(model.coef_, model.intercept_, strict=True)
-        ]
-        for key in "intercept", "coefficients":
-            fields[key] = {name: own[key] for name, own in zip(classes, each, strict=True)}
+        fields |= linear_fields(table, model)
         lines += ["", *_class_lines(table, model)]
     return Outcome(rows, model, model.certificate_, fields, lines)
 

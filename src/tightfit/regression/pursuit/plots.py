@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from tightfit.core.arrays import FloatArray
+from tightfit.core.plots import axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -10,9 +11,7 @@ if TYPE_CHECKING:
 
 def plot_coefficients(coef: FloatArray, ax: "Axes | None") -> "Axes":
     """Draw a stem for each coefficient that is not zero."""
-    from matplotlib import pyplot
-
-    ax = ax or pyplot.subplots(layout="constrained")[1]
+    ax = axes(ax)
     used = coef.nonzero()[0]
     ax.axhline(0, color="0.6", linewidth=0.8)
     ax.vlines(used, 0, coef[used])

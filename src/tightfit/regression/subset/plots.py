@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from tightfit.core.certificate import Certificate
+from tightfit.core.plots import axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -10,9 +11,9 @@ if TYPE_CHECKING:
 
 def plot_sizes(certificates: dict[int, Certificate], chosen: int, ax: "Axes | None") -> "Axes":
     """Draw each size's objective, and shade down to its bound."""
-    from matplotlib import pyplot, ticker
+    from matplotlib import ticker
 
-    ax = ax or pyplot.subplots(layout="constrained")[1]
+    ax = axes(ax)
     sizes = list(certificates)
     objectives = [each.objective for each in certificates.values()]
     bounds = [each.bound for each in certificates.values()]

@@ -13,6 +13,7 @@ import numpy as np
 
 from tightfit.core.arrays import AnyArray, FloatArray
 from tightfit.core.certificate import Certificate
+from tightfit.core.checks import check_class_weights
 from tightfit.core.cluster.classes import Census, codes_of
 from tightfit.core.cluster.partitions import Partitions
 from tightfit.core.errors import InputError
@@ -20,7 +21,6 @@ from tightfit.core.matrix.block import Block
 from tightfit.core.matrix.moments import starting_shift
 from tightfit.core.matrix.partitioned import PartitionedRows, Sums
 from tightfit.core.stopping import StoppingRule
-from tightfit.svm.labelled import class_weights
 
 _MOST_COLUMNS = 5000
 _FIRST_WIDTH = 4.0  # At zero weights, this makes every row curved.
@@ -49,7 +49,7 @@ def check_partitions(X: Any, y: Any, sample_weight: Any, class_weight: Any) -> P
     census = Census.of(partitions)
     assert census is not None
     labels = census.labels
-    factors = class_weights(class_weight, labels, census.weights)
+    factors = check_class_weights(class_weight, labels, census.weights)
     present = census.present(factors)
     places = np.searchsorted(present, np.arange(len(labels))).astype(float)
 

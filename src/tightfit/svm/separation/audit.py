@@ -10,6 +10,7 @@ from tightfit.core.certificate import Certificate
 from tightfit.core.errors import InfeasibleError, InputError
 from tightfit.core.piecewise.program import audited
 from tightfit.core.stopping import StoppingRule
+from tightfit.svm.labelled import check_new_rows
 from tightfit.svm.separation import separator
 from tightfit.svm.separation.solver import solve
 
@@ -26,7 +27,7 @@ def certify(
     if offset is not None:
         raise InputError("A separator has no offset.")
     stop = StoppingRule(separator.tolerance(model) if tol is None else tol)
-    data = separator.check_two_classes(model._new_rows(X), y, sample_weight)
+    data = separator.check_two_classes(check_new_rows(model, X), y, sample_weight)
     if data.classes.tolist() != model.classes_.tolist():
         raise InputError(
             f"y has the classes {data.classes.tolist()}, but the model has "

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
 from tightfit.core import checks, threads
 from tightfit.core.arrays import AnyArray, FloatArray
 from tightfit.core.errors import InfeasibleError, InputError
 from tightfit.core.piecewise.design import Design
 from tightfit.core.stopping import StoppingRule
-from tightfit.svm.labelled import Labelled, check_cost, check_labelled, check_rows
+from tightfit.svm.labelled import Labelled, check_cost, check_labelled, check_new_rows
 from tightfit.svm.separation import basis, plots
 from tightfit.svm.separation.bowl import Bowl, ellipsoid_of
 from tightfit.svm.separation.problem import Problem
@@ -155,11 +155,11 @@ class Separator(ClassifierMixin, BaseEstimator):
 
     def lift(self, X: Any) -> Any:
         """Return the columns that ``coef_`` is for. Monomials come in scikit-learn's order."""
-        return self._lift(self._new_rows(X))
+        return self._lift(check_new_rows(self, X))
 
     def decision_function(self, X: Any) -> FloatArray:
         """Return ``lift(X) @ coef_[0] + intercept_[0]``, which is positive for ``classes_[1]``."""
-        X = self._new_rows(X)
+        X = check_new_rows(self, X)
         step = _TILE // self.coef_.size + 100 if isinstance(self.basis, str) else X.shape[0]
         tiles = (self._lift(X[top : top + step]) for top in range(0, X.shape[0], step))
         return np.concatenate([tile @ self.coef_[0] for tile in tiles]) + self.intercept_[0]
@@ -172,13 +172,6 @@ class Separator(ClassifierMixin, BaseEstimator):
     def plot(self, X: Any, y: Any, ax: "Axes | None" = None) -> "Axes":
         """Draw the slab among rows of two columns, or for more columns the decision values."""
         return plots.plot_separator(self, X, y, ax)
-
-    def _new_rows(self, X: Any) -> Any:
-        check_is_fitted(self)
-        if hasattr(X, "columns"):
-            validate_data(self, X, reset=False, skip_check_array=True)
-            return check_rows(X)
-        return validate_data(self, check_rows(X), reset=False, skip_check_array=True)
 
     def _lift(self, X: Any) -> Any:
         degree = basis.degree_of(self.basis, self.degree)
