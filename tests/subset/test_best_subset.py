@@ -1,5 +1,6 @@
 import math
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,6 +13,7 @@ from sklearn.utils import estimator_checks
 from reference import data_file, simulate
 from subset.oracles import awkward_table, enumerate_subsets, objective
 from tightfit import BestSubset, ConvergenceWarning, InputError
+from tightfit.core.cluster import connection
 from tightfit.regression.subset import frontier, root, swaps
 from tightfit.regression.subset.audit import certify
 
@@ -322,3 +324,20 @@ def test_scikit_learn_check_passes(estimator, check):
 
 def test_column_names_are_checked():
     estimator_checks.check_dataframe_column_names_consistency("tightfit", BestSubset())
+
+
+def test_folds_spread_over_a_cluster():
+    distributed = pytest.importorskip("distributed")
+    X, y = simulate(60, 8)
+    model, options = BestSubset("cv", cv=3, verbose=True), {"refill": lambda train: X}
+    wanted = model.fit(X, y, **options).selection_
+    with (
+        connection.local_cluster(2) as cluster,
+        distributed.Client(cluster),
+        joblib.parallel_config(backend="dask"),
+        distributed.get_task_stream() as tasks,
+    ):
+        found = model.fit(X, y, **options).selection_
+    assert len(tasks.data) >= 3
+    for name, values in wanted.items():
+        assert found[name] == pytest.approx(values)

@@ -1,5 +1,6 @@
 """Choose how many columns to use, by BIC or by cross-validation."""
 
+import functools
 import math
 import time
 from collections.abc import Callable
@@ -10,7 +11,8 @@ import numpy as np
 from scipy import special
 
 from tightfit.core.arrays import EPSILON, FloatArray
-from tightfit.core.progress import progress
+from tightfit.core.cluster.spreading import cluster_cores, spread
+from tightfit.core.progress import Advance, progress
 from tightfit.core.splits import Split
 from tightfit.core.stopping import StoppingRule
 from tightfit.regression.subset.sample import Sample
@@ -73,21 +75,18 @@ def by_cross_validation(
     rounds = 4 if len(solver.problem.free) <= FEW_COLUMNS else 1
 
     def held_out(count: int) -> FloatArray:
-        errors, proven = np.empty((len(splits), count + 1)), np.ones(count + 1, bool)
-        end = (time.perf_counter() + stop.deadline) / 2  # The rest is for the fit to all rows.
-        with progress("Cross-validating", len(splits), verbose) as advance:
-            for i, split in enumerate(splits):
-                seconds = max(end - time.perf_counter(), 0) / (len(splits) - i)
-                limits = StoppingRule(stop.tol, rounds, seconds)
-                fold = Solver(sample.training(split).problem(stop.tol), limits, solver.restarts)
-                fold.guess(count)
-                fold.prove_up_to(len(fold.fits) - 1)
-                reached = np.minimum(np.arange(count + 1), len(fold.fits) - 1)
-                errors[i] = sample.errors(fold.problem, fold.fits, split)[reached]
-                proven &= [fold.is_proven(added) for added in reached]
-                advance(1)
-        spread = errors.std(axis=0) / math.sqrt(max(len(splits) - 1, 1))
-        results.update(mean_mse=errors.mean(axis=0), standard_error=spread, folds_proven=proven)
+        cores = cluster_cores()
+        # Half of the time that is left is for the fit to all rows.
+        seconds = max(stop.deadline - time.perf_counter(), 0) / 2 / -(-len(splits) // (cores or 1))
+        with progress("Cross-validating", len(splits), verbose and not cores) as advance:
+            limits = stop.tol, rounds, seconds
+            task = functools.partial(_fold, sample, count, limits, solver.restarts, advance)
+            errors, proven = map(np.array, zip(*spread(task, splits, serial=True), strict=True))
+        results.update(
+            mean_mse=errors.mean(axis=0),
+            standard_error=errors.std(axis=0) / math.sqrt(max(len(splits) - 1, 1)),
+            folds_proven=proven.all(axis=0),
+        )
         return np.maximum(results["mean_mse"], EPSILON * solver.problem.unit**2)
 
     scores = _widening(held_out, sample, most, stop)
@@ -95,6 +94,25 @@ def by_cross_validation(
     if rule == "1se":
         allowed += results["standard_error"][scores.argmin()]
     return Choice(int(np.argmax(scores <= allowed)), results)
+
+
+def _fold(
+    sample: Sample,
+    count: int,
+    limits: tuple[float, int, float],
+    restarts: int,
+    advance: Advance,
+    split: Split,
+) -> tuple[FloatArray, list[bool]]:
+    """Return one fold's held-out error at each size up to ``count``, and which are proven."""
+    stop = StoppingRule(*limits)
+    fold = Solver(sample.training(split).problem(stop.tol), stop, restarts)
+    fold.guess(count)
+    fold.prove_up_to(len(fold.fits) - 1)
+    reached = np.minimum(np.arange(count + 1), len(fold.fits) - 1)
+    errors = sample.errors(fold.problem, fold.fits, split)[reached]
+    advance(1)
+    return errors, [fold.is_proven(added) for added in reached]
 
 
 def _widening(
