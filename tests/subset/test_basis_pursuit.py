@@ -98,6 +98,38 @@ def test_contradicting_equations_are_named_with_a_proof(miss):
     assert np.abs(A.T @ proof).max() <= 1e-11 * np.linalg.norm(proof)
 
 
+@pytest.mark.parametrize("shape", [(40, 120), (60, 20)])
+@pytest.mark.parametrize("kinds", ["ff", "fd", "df"])
+def test_redundant_rows_need_hold_only_to_the_precision_of_their_type(shape, kinds):
+    for seed in range(10):
+        A, _, w = system(*shape, 4, seed)
+        A[-5:] = np.random.default_rng(seed).standard_normal((5, 10)) @ A[:10]
+        given, b = A.astype(kinds[0]), (A @ w).astype(kinds[1])
+        result = basis_pursuit(given, b)
+        assert result.certificate.status == "optimal"
+        assert result.coef == pytest.approx(w, abs=1e-3)
+        assert np.linalg.norm(given @ result.coef - b) <= 1e-6 * np.linalg.norm(b)
+    b[-1] += 1e-3
+    if shape[0] > shape[1]:
+        with pytest.raises(InfeasibleError):
+            basis_pursuit(given, b)
+
+
+def test_independent_float32_rows_hold_to_nine_digits():
+    A, b = (part.astype(np.float32) for part in system(30, 90, 4)[:2])
+    assert_is_proven(A.astype(float), b.astype(float), basis_pursuit(A, b))
+
+
+def test_the_right_side_is_matched_to_a_frame_by_label():
+    A = pd.DataFrame([[1.0, 0], [0, 1], [1, 1]], index=["a", "b", "sum"])
+    for b in {"sum": 3, "b": 2, "a": 1}, pd.Series({"b": 2, "sum": 3, "a": 1}), [1, 2, 3]:
+        assert basis_pursuit(A, b).coef == pytest.approx([1, 2])
+    with pytest.raises(InputError, match="b has 'c', which A lacks"):
+        basis_pursuit(A, pd.Series({"a": 1, "b": 2, "c": 3}))
+    with pytest.raises(InfeasibleError, match="rows 'a', 'b', 'sum' contradict"):
+        basis_pursuit(A, [1, 2, 4])
+
+
 def test_an_empty_equation_is_named():
     with pytest.raises(InfeasibleError, match="row 1 of A is zero"):
         basis_pursuit([[1, 2], [0, 0]], [1, 1])

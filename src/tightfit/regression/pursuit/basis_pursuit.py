@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tightfit.core import checks, threads
-from tightfit.core.arrays import FloatArray
+from tightfit.core.arrays import EPSILON, FloatArray
 from tightfit.core.certificate import Certificate
 from tightfit.core.display import result_html
 from tightfit.core.errors import InputError
+from tightfit.core.labels import aligned, labelled
 from tightfit.core.progress import progress
 from tightfit.core.stopping import StoppingRule
 from tightfit.regression.pursuit.plots import plot_coefficients
@@ -53,13 +54,15 @@ def basis_pursuit(
 ) -> Pursuit:
     """Minimise ``|w|_1`` subject to ``A w = b``.
 
-    The equations hold to 1e-9 of the length of b, with each scaled to a largest entry of 1. The
-    bound is ``b'u`` for ``u = certificate.dual``.
+    The equations hold to 1e-9 of the length of b, with each scaled to a largest entry of 1. If
+    A or b is float32 and the rows are redundant but for its rounding, they hold to that rounding.
+    The bound is ``b'u`` for ``u = certificate.dual``.
 
     Parameters
     ----------
     A : array, sparse matrix or frame of shape (equations, unknowns)
     b : array of shape (equations,)
+        A Series or dict is matched to the rows of a frame by label.
     tol : float
         The relative gap at which the answer counts as optimal. The solve is exact regardless.
     max_iter : int, optional
@@ -70,6 +73,11 @@ def basis_pursuit(
         Threads to use. None means all the cores that the process may use.
     verbose : bool
         Show a progress bar.
+
+    Returns
+    -------
+    Pursuit
+        It has ``coef``, ``certificate`` and ``plot()``.
 
     Raises
     ------
@@ -83,8 +91,11 @@ def basis_pursuit(
     [0. 0. 2.] optimal
     """
     start, stop = time.perf_counter(), StoppingRule(tol, max_iter, time_limit)
-    names, A = checks.column_names(A), _check_matrix(A)
-    b = checks.check_floats("b", b)
+    names, labels, A = checks.column_names(A), labelled(A)[1], _check_matrix(A)
+    b, _ = aligned("b", b, labels, "A")
+    given, b = b, checks.check_floats("b", b)
+    kinds = A.dtype, np.asarray(given).dtype
+    precision = max([EPSILON, *(float(np.finfo(kind).eps) for kind in kinds if kind.kind == "f")])
     if b.shape != A.shape[:1]:
         raise InputError(
             f"b must have one entry for each of the {A.shape[0]} rows of A, not shape {b.shape}."
@@ -96,7 +107,7 @@ def basis_pursuit(
         progress("Adding columns", min(A.shape), verbose) as advance,
     ):
         with np.errstate(invalid="ignore"):
-            system = System(A, b)
+            system = System(A, b, precision, labels)
         if not system.is_finite:
             checks.check_finite("A", A, names)
         solution = solve(system, stop, advance)

@@ -8,6 +8,7 @@ from scipy.sparse.linalg import lsmr
 
 from tightfit.core.arrays import FloatArray
 from tightfit.core.errors import InfeasibleError, InputError
+from tightfit.core.labels import listing, names_at
 from tightfit.core.progress import Advance
 from tightfit.core.stopping import StoppingRule
 from tightfit.regression.pursuit.kernels import Active, ascend, enter
@@ -32,17 +33,28 @@ def solve(system: System, stop: StoppingRule, advance: Advance) -> Solution:
     active, size = _with_room(None, system, 0), 0
     dual, levels, lengths = np.zeros(m), np.zeros(n), system.column_lengths
     steps, least, stalls, most = 0, math.inf, 0, 0
+    rough, longest = None, math.inf  # The first answer within the rounding of a coarse type.
     while (square := float(active.residual @ active.residual)) > _EXACT**2 and size < m:
+        if rough is None and square < (200 * system.precision) ** 2:
+            coef = _coef(system, active, size)
+            if square <= system.rounding(coef) ** 2:
+                rough = Solution(coef, system.feasible_dual(dual), steps)
+                longest = np.abs(coef).sum() * (1 + math.sqrt(system.precision))
         # In exact arithmetic every step shortens the residual, so no set of columns comes twice.
         least, stalls = (square, 0) if square < least else (least, stalls + 1)
         if steps >= stop.max_iter or stop.out_of_time() or stalls > 100 + min(m, n):
-            return Solution(_completed(system, active, size), system.feasible_dual(dual), steps)
+            return rough or Solution(
+                _completed(system, active, size), system.feasible_dual(dual), steps
+            )
         slopes = system.transpose_times(active.residual)
         new = ascend(active, size, dual, levels, slopes, lengths)
-        if new < 0:
-            if square > ACCURACY**2:
-                raise _inconsistent(system, active.residual)
+        if new < 0 and square <= ACCURACY**2:
             break
+        # To fit the rounding of redundant rows is impossible, or takes a much longer answer.
+        if rough and (new < 0 or system.b @ dual > longest):
+            return rough
+        if new < 0:
+            raise _inconsistent(system, active.residual)
         if size == len(active.z):
             active = _with_room(active, system, size)
         size = enter(active, size, new, math.copysign(1.0, slopes[new]), system.column(new))
@@ -89,9 +101,7 @@ def _inconsistent(system: System, residual: FloatArray) -> InfeasibleError:
     """The residual is orthogonal to every column but not to b, which is Farkas's proof."""
     shares = np.abs(residual) / np.abs(residual).max()
     rows = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares > 1e-6)]
-    named = ", ".join(map(str, np.sort(rows[:8])))
-    if len(rows) > 8:
-        named += f" and {len(rows) - 8:,} more"
+    named = listing(names_at(system.labels, np.append(np.sort(rows[:8]), rows[8:])))
     fault = f"rows {named} contradict each other"
     if len(rows) == 1:
         fault = f"row {named} of A is zero where b is not"

@@ -8,6 +8,7 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
 
 from tightfit.core.arrays import EPSILON, FloatArray
+from tightfit.core.labels import Labels
 from tightfit.core.matrix.dense import DenseBlock, readable
 from tightfit.regression.prediction import product
 
@@ -17,9 +18,13 @@ _TILE = 200_000
 
 
 class System:
-    """A view of the user's A, dense or sparse, and a right side of length 1 or 0."""
+    """A view of the user's A, dense or sparse, and a right side of length 1 or 0.
 
-    def __init__(self, A: Any, b: FloatArray) -> None:
+    ``precision`` is the machine epsilon of the coarser of the types that A and b came in.
+    """
+
+    def __init__(self, A: Any, b: FloatArray, precision: float, labels: Labels) -> None:
+        self.precision, self.labels = precision, labels
         self.shape, self._block = A.shape, None
         if sparse.issparse(A):
             self._A = sparse.csc_array(A, dtype=np.float64, copy=True)
@@ -76,7 +81,14 @@ class System:
 
     def is_solved_by(self, w: FloatArray) -> bool:
         """Say whether the equations hold."""
-        return bool(np.linalg.norm(self.b - self.times(w)) <= ACCURACY)
+        return bool(np.linalg.norm(self.b - self.times(w)) <= max(ACCURACY, self.rounding(w)))
+
+    def rounding(self, w: FloatArray) -> float:
+        """Return the residual that a type coarser than float64 can leave at a true solution."""
+        if self.precision == EPSILON:
+            return 0.0
+        # Where the terms cancel almost wholly, their rounding would excuse anything.
+        return 2 * self.precision * min(1 + float(np.abs(w) @ self.column_lengths), 100.0)
 
     def feasible_dual(self, u: FloatArray) -> FloatArray:
         """Shrink u until ``|A'u| <= 1``. Then no solution has a norm below ``b'u``."""
