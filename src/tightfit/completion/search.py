@@ -1,5 +1,6 @@
 """Choose the penalty on held-out entries, along a path that starts each step from the last."""
 
+import functools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from tightfit.completion.problem import Answer
 from tightfit.completion.solver import come_near
 from tightfit.completion.squared_method import SquaredMethod
 from tightfit.core.arrays import AnyArray, BoolArray, FloatArray
+from tightfit.core.cluster.spreading import spread
 from tightfit.core.progress import Advance
 from tightfit.core.stopping import StoppingRule
 
@@ -81,6 +83,7 @@ def choose(
     if not alpha:  # There is nothing to hold out, or nothing to explain.
         return Choice(1.0, None, np.zeros((0, 3)))
     truth = np.concatenate([fold.held.values for fold in folds])
+    spreads = len(folds) > 1 and isinstance(folds[0].method.entries, Entries)
     least, steps, best, start = max(least, _DEPTH * alpha), [], 0, None
     while True:
         scores = np.concatenate([fold.method.engine.predictions(fold.held) for fold in folds])
@@ -95,14 +98,19 @@ def choose(
             break
         fast = len(steps) > 1 and losses[-1] < 0.7 * losses[-2]
         alpha = max(alpha * (_FAST_RATIO if fast else _RATIO), least)
-        for fold in folds:
-            fold.method.aim(alpha)
-            come_near(fold.method, stop)
+        lower = functools.partial(_lower, alpha, stop)
+        folds = spread(lower, folds, serial=True) if spreads else list(map(lower, folds))
     advance(max(STEPS - len(steps), 1))
     table = np.array(steps)
     # The noise that the penalty must hold back grows with the root of the number of entries.
     growth = math.sqrt(1 + len(folds[0].held) / len(folds[0].method.entries))
     return Choice(_lowest_point(table, best) * growth, start, table)
+
+
+def _lower(alpha: float, stop: StoppingRule, fold: Fold) -> Fold:
+    fold.method.aim(alpha)
+    come_near(fold.method, stop)
+    return fold
 
 
 def _lowest_point(steps: FloatArray, best: int) -> float:

@@ -12,7 +12,7 @@ from tightfit.core.matrix.moments import Moments, sums_about
 from tightfit.core.splits import Split, check_splits
 from tightfit.graphical.covariance import Covariance, Sample
 from tightfit.graphical.linear_algebra import Compressed
-from tightfit.graphical.search import Trial
+from tightfit.graphical.search import Folds, Trial
 from tightfit.graphical.solver.components import Solution
 from tightfit.graphical.walk import Walk
 
@@ -41,7 +41,7 @@ def held_out_folds(
     splits: list[Any],
     centered: bool,
     walk_on: Callable[[Covariance], Walk],
-) -> list[Callable[[], Trial]]:
+) -> Folds:
     """Return the folds, whose loss is minus the mean log-likelihood of their held-out rows."""
     variances = total.second / total.weight - (centered * total.first / total.weight) ** 2
 
@@ -64,7 +64,7 @@ def held_out_folds(
         np.fill_diagonal(covariance.matrix, np.where(own > 0, own, variances))
         return Trial(walk_on(covariance), functools.partial(_loss, test, covariance.location))
 
-    return [functools.partial(prepare, split) for split in splits]
+    return Folds([functools.partial(prepare, split) for split in splits], sample.rows.n_values)
 
 
 def _loss(test: Moments, location: FloatArray, solution: Solution) -> float:

@@ -21,7 +21,7 @@ from tightfit.graphical.classes import Pooled, check_classes
 from tightfit.graphical.covariance import Sample
 from tightfit.graphical.grid import Grid
 from tightfit.graphical.penalty import check_alpha
-from tightfit.graphical.search import Trial, search
+from tightfit.graphical.search import Folds, Trial, search
 from tightfit.graphical.solver.components import Solution, solve
 
 _STEPS = 14  # Per hundredfold fall of alpha, which makes each 0.7 of the last.
@@ -129,7 +129,8 @@ class SparseDiscriminant(ClassifierMixin, Network):
                 cv = check_cv(self.cv, codes, classifier=True) if groups is None else self.cv
                 splits = check_splits(cv, sample.X, codes, groups, sample.weights)
                 prepare = functools.partial(self._fold, sample, codes, priors, refill)
-                folds = [functools.partial(prepare, split) for split in splits]
+                makers = [functools.partial(prepare, split) for split in splits]
+                folds = Folds(makers, sample.rows.n_values)
                 found = search(Grid.of(_STEPS, walk), walk, folds, 1.0, stop, verbose)
                 solution, alpha = found.solution, float(found.alphas[found.best])
                 results = {"alphas": found.alphas, "brier_score": found.losses.mean(axis=1)}
@@ -160,11 +161,12 @@ class SparseDiscriminant(ClassifierMixin, Network):
             sample = Sample.of(refill(np.flatnonzero(repeats)), sample.weights)
         pooled = Pooled.of(sample, codes, count, repeats)
         truth = codes[split.test, None] == np.arange(count)
+        held, weights = sample.X[split.test], sample.weights[split.test]
 
         def brier_score(solution: Solution) -> float:
             coef, intercept = pooled.rule(solution.precision.to_csr(), priors)
-            errors = special.softmax(sample.X[split.test] @ coef.T + intercept, axis=1) - truth
-            score = np.average((errors**2).sum(axis=1), weights=sample.weights[split.test])
+            errors = special.softmax(held @ coef.T + intercept, axis=1) - truth
+            score = np.average((errors**2).sum(axis=1), weights=weights)
             return round(float(score), 6)  # Among perfect scores, the sparsest graph wins.
 
         walk = pooled.walk(self.standardize, self.penalize_diagonal)

@@ -48,6 +48,12 @@ class Grid:
         count = min(int(math.log(_DEEPEST * connected / top) / fall), 10 * _MOST_STEPS)
         return cls(top * np.exp(fall * np.arange(max(count, steps))), connected)
 
+    def ahead(self, losses: list[float]) -> list[float]:
+        """Return the next alphas after those with these losses: a few that a search will want."""
+        idle = len(losses) - 1 - int(np.argmin(losses)) if losses else 0
+        count = _PATIENCE - idle if self.connected is not None and idle < _PATIENCE else _PATIENCE
+        return list(self.alphas[len(losses) :][:count].tolist())
+
     def is_settled(self, losses: list[float], size: float) -> bool:
         """Say whether smaller alphas than those with these losses are unlikely to do better.
 

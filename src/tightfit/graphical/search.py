@@ -1,6 +1,8 @@
-"""Choose alpha: the whole data and every fold go down the grid together, one step at a time."""
+"""Choose alpha: the whole data and every fold go down the grid together."""
 
 import copy
+import functools
+import operator
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +13,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from tightfit.core import threads
 from tightfit.core.arrays import FloatArray
-from tightfit.core.certificate import Certificate
+from tightfit.core.certificate import Certificate, Status
+from tightfit.core.cluster.spreading import cluster_cores, spread
 from tightfit.core.errors import GridEdgeWarning
 from tightfit.core.progress import progress
 from tightfit.core.stopping import StoppingRule
@@ -21,7 +24,7 @@ from tightfit.graphical.solver.components import Solution
 from tightfit.graphical.walk import Walk
 
 _Judged = tuple[Solution, list[float], list[Certificate]]
-_FOLD_MEMORY = 2e8  # Bytes. Beyond this a fold is measured anew for each alpha, and starts cold.
+_FOLD_MEMORY = 5e7  # Bytes that the folds may hold between steps, beside half the size of the rows.
 
 
 @dataclass(frozen=True)
@@ -29,9 +32,17 @@ class Trial:
     """Training data, and the loss by which an answer for it is judged."""
 
     walk: Walk
-    loss: Callable[[Solution], float]
+    loss: Callable[[Solution], float] | None = None
     tol: float = 0.0
     """The relative gap at which the loss is exact enough, if that is above the search's."""
+
+
+@dataclass(frozen=True)
+class Folds:
+    """What measures each fold, and the number of values in the rows that they are measured on."""
+
+    makers: Sequence[Callable[[], Trial]]
+    n_values: int
 
 
 @dataclass(frozen=True)
@@ -48,7 +59,7 @@ class Found:
 def search(
     grid: Grid,
     walk: Walk,
-    judge: Callable[[Solution], float] | Sequence[Callable[[], Trial]],
+    judge: Callable[[Solution], float] | Folds,
     size: float,
     stop: StoppingRule,
     verbose: bool,
@@ -58,19 +69,22 @@ def search(
     ``size`` is the scale of the loss.
     """
     judged: Iterator[_Judged]
+    means: list[float] = []
     if callable(judge):
         judged = ((each, [judge(each)], []) for each in walk.along(grid.alphas, stop))
     else:
-        judged = _with_folds(grid, walk, judge, stop)
+        judged = _with_folds(grid, walk, judge, means, stop)
     steps: list[Step] = []
     certificates: list[Certificate] = []
-    losses, means, late = [], [], False
+    losses, late = [], False
     with progress("Choosing alpha", len(grid.alphas), verbose) as advance:
         for solution, loss, of_folds in judged:
-            if late := bool(steps) and stop.out_of_time():
+            proofs = [solution.certificate, *of_folds]
+            unfinished = any(each.status is Status.STOPPED for each in proofs)
+            if late := bool(steps) and unfinished and stop.out_of_time():
                 break  # An unfinished step cannot be compared with the others.
             steps.append(step_of(solution))
-            certificates += [solution.certificate, *of_folds]
+            certificates += proofs
             losses.append(loss)
             means.append(float(np.mean(loss)))
             if (best := int(np.argmin(means))) == len(means) - 1:
@@ -90,28 +104,37 @@ def search(
 
 
 def _with_folds(
-    grid: Grid, walk: Walk, folds: Sequence[Callable[[], Trial]], stop: StoppingRule
+    grid: Grid, walk: Walk, folds: Folds, means: list[float], stop: StoppingRule
 ) -> Iterator[_Judged]:
-    """Yield each alpha's solution on the whole data, and the folds' losses and certificates."""
-    kept: dict[int, Trial] = {}
-    keep = 3 * len(folds) * walk.covariance.matrix.nbytes <= _FOLD_MEMORY
+    """Yield each alpha's solution on the whole data, and the folds' losses and certificates.
 
-    def attempt(task: tuple[int, float]) -> Any:
-        fold, alpha = task
-        if fold < 0:
-            return walk.step(alpha, stop)
-        trial = kept.get(fold) or folds[fold]()
-        if keep:
-            kept[fold] = trial
-        own = copy.copy(stop)
-        own.tol = max(stop.tol, trial.tol)
-        solution = trial.walk.step(alpha, own)
-        return trial.loss(solution), solution.certificate
+    A fold that is sent to a cluster, or is too large to keep, starts cold each time. It then takes
+    at once all the steps that the search is sure to want, after the ``means`` that it has so far.
+    """
+    held = 3 * len(folds.makers) * walk.covariance.matrix.nbytes
+    fits, remote = held <= _FOLD_MEMORY + 4 * folds.n_values, cluster_cores() > 0
+    serial, trials = len(walk.units) < 40, [Trial(walk), *folds.makers]
+    if fits or remote:  # A cluster gets the covariances, and never the rows.
+        trials[1:] = threads.run(operator.call, folds.makers, serial)
+    while alphas := grid.ahead(means)[: 1 if fits and not remote else None]:
+        whole, *others = spread(functools.partial(_follow, alphas, stop), trials, serial)
+        for judged in zip(*others, strict=True):
+            yield whole.pop(0), [loss for loss, _ in judged], [proof for _, proof in judged]
 
-    for alpha in grid.alphas.tolist():
-        tasks = [(fold, alpha) for fold in range(-1, len(folds))]
-        solution, *held = threads.run(attempt, tasks, serial=len(walk.units) < 40)
-        yield solution, [loss for loss, _ in held], [certificate for _, certificate in held]
+
+def _follow(
+    alphas: list[float], stop: StoppingRule, trial: Trial | Callable[[], Trial]
+) -> list[Any]:
+    """Return each alpha's loss and certificate, or for a trial without a loss its solution."""
+    trial, own, found = trial() if callable(trial) else trial, copy.copy(stop), list[Any]()
+    own.tol = max(stop.tol, trial.tol)
+    for alpha in alphas:
+        step = trial.walk.step(alpha, own)
+        if trial.loss is not None:
+            found.append((trial.loss(step), step.certificate))
+        else:  # The next step would overwrite W.
+            found.append(step if alpha == alphas[-1] else replace(step, W=step.W.copy()))
+    return found
 
 
 def _warn_at_edge(found: Found) -> None:
