@@ -125,3 +125,23 @@ def test_like_names_one_of_two_words():
 def test_csv_is_not_written_under_a_workbook_s_name(command, tmp_path):
     assert "written as CSV" in run(f"{command} - -o out.xlsx", CSV, 2).stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_complete_keeps_the_spelling_of_known_cells():
+    head = (
+        "day,seen,a,b\n1 Mar 2024,TRUE,1.50,3e0\n2 Mar 2024,FALSE,2.0,+4\n3 Mar 2024,TRUE,3,6.00\n"
+    )
+    done = run("complete - --alpha 0", head + "4 Mar 2024,TRUE,NA,1.0\n")
+    assert done.stdout == head + "4 Mar 2024,TRUE,0.5,1.0\n"
+    done = run("complete - --alpha 0", "a;b\n1,50;3\n2;4\n3;6\n;1\n")
+    assert done.stdout == "a,b\n1.5,3\n2,4\n3,6\n0.5,1\n"
+
+
+@pytest.mark.parametrize("model", ["completion", "factorization --rank 3", "max-margin"])
+def test_a_saved_model_predicts_what_was_recommended(model):
+    run(f"recommend - --model {model} --holdout 0 -n 2 -o top.csv --save model", CSV)
+    top = pd.read_csv("top.csv")
+    asked = top[["item", "user"]].to_csv(index=False, header=["movieId", "userId"])
+    found = pd.read_csv(io.StringIO(run("predict model -", asked).stdout))["prediction"]
+    np.testing.assert_allclose(found, np.sign(top.score) if model == "max-margin" else top.score)
+    assert "would replace" in run("recommend top.csv --save top.csv", "", 2).stderr

@@ -297,3 +297,10 @@ def test_a_covariance_is_not_taken_for_rows():
 def test_the_word_total_does_not_cost_a_column_of_numbers():
     text = "a,b,c\n1,2,3\n3,1,4\n2,5,7\n7,1,8\nTotal,9,22\n"
     assert "data row 5 has 'Total'" in run("graph", "-", input=text, status=2).stderr
+
+
+@pytest.mark.parametrize("model", ["lda", "svm", "linear-svm"])
+def test_a_quantity_is_not_taken_for_classes(model):
+    done = CliRunner().invoke(main, ["fit", "example:diabetes", "--model", model])
+    assert done.exit_code == 2
+    assert "looks like a quantity" in done.stderr

@@ -18,10 +18,12 @@ from tightfit.core.errors import InputError
 from tightfit.core.wording import listed
 from tightfit.features.faults import refuse_missing_codes
 from tightfit.features.target import find_column
+from tightfit.files.source import Rereadable
 from tightfit.files.writing import check_csv_name, csv_text, replacing
 from tightfit.report.pictures import of_low_rank
 
 _LABEL = re.compile(r"Unnamed: 0|(user|row)?[ _]?id|user|row|index", re.IGNORECASE)
+_PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)|(\d+\.?\d*|\.\d+)[eE][-+]?\d+")
 _WIDELY = 20  # How many times one column's size must exceed another's to call for standardising.
 
 
@@ -30,8 +32,9 @@ def run(source: str, reading: dict[str, Any], options: dict[str, Any]) -> None:
     check_csv_name(options["output"])
     if reading["header_row"] is None:
         reading["header_row"] = "detect"
-    labels = list(options["label"])
+    labels, source = list(options["label"]), Rereadable(source)
     frame = read_table(source, **reading, text=labels, empty="keep")
+    words = read_table(source, **reading | {"on_note": None}, text=True, empty="keep")
     names = _numeric_columns(frame, [find_column(frame, each) for each in labels])
     matrix = frame[names].to_numpy(float, na_value=np.nan)
     blank = np.isnan(matrix)
@@ -48,7 +51,7 @@ def run(source: str, reading: dict[str, Any], options: dict[str, Any]) -> None:
         if count:
             note(f"{count:,} of the {kind} had no number, so only the mean and effects fill them.")
     header = list(frame.columns) != [f"column{j + 1}" for j in range(frame.shape[1])]
-    _report(_with_fills(frame, names, filled, blank), header, blank, model, options, filled)
+    _report(_with_fills(frame[names], words, filled), header, blank, model, options, filled)
 
 
 def _numeric_columns(frame: pd.DataFrame, labels: list[str]) -> list[str]:
@@ -92,16 +95,18 @@ def _standardising(
     return centre, np.where(scale > 0, scale, 1e-9 * np.abs(centre) + 1e-100)
 
 
-def _with_fills(
-    frame: pd.DataFrame, names: list[str], filled: FloatArray, blank: Any
-) -> pd.DataFrame:
-    """Spell out the cells: known ones exactly, and the others to ten digits."""
-    columns = dict(frame.items())
-    for j, name in enumerate(names):
-        cells = zip(frame[name].tolist(), filled[:, j].tolist(), blank[:, j].tolist(), strict=True)
-        columns[name] = [
-            _spelled(f"{fill:.10g}" if empty else repr(cell)) for cell, fill, empty in cells
-        ]
+def _with_fills(numbers: pd.DataFrame, words: pd.DataFrame, filled: FloatArray) -> pd.DataFrame:
+    """Return the cells as they were typed, with ten digits in each blank among the numbers."""
+
+    def cell(number: Any, word: Any, fill: float) -> str:
+        if pd.isna(number):
+            return _spelled(f"{fill:.10g}")
+        # A decimal comma or a unit would be misread beside the fills.
+        return word if _PLAIN.fullmatch(word) and float(word) == fill else _spelled(repr(number))
+
+    columns = dict(words.items())
+    for (name, column), fills in zip(numbers.items(), filled.T, strict=True):
+        columns[name] = list(map(cell, column.tolist(), words[name].tolist(), fills.tolist()))
     return pd.DataFrame(columns).rename(columns=lambda name: re.sub(r"^Unnamed: \d+$", "", name))
 
 

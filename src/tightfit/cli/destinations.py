@@ -9,7 +9,7 @@ import click
 from tightfit.core.errors import InputError
 
 _READ = ("dictionary", "existing")  # Options that name an input, as every argument does.
-_WRITTEN = ("output", "curve", "plot", "map_file", "report")
+_WRITTEN = ("output", "curve", "plot", "map_file", "report", "save")
 
 
 def checking_destinations(command: click.Command) -> click.Command:

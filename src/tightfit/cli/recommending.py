@@ -19,6 +19,7 @@ from tightfit.core.wording import counted
 from tightfit.features.cells import Style, interpret
 from tightfit.features.faults import refuse_missing_codes
 from tightfit.features.target import find_column
+from tightfit.files.models.archive import save
 from tightfit.files.writing import check_csv_name, write_csv
 from tightfit.report.pictures import of_low_rank
 
@@ -41,10 +42,13 @@ def run(source: str, reading: dict[str, Any], options: dict[str, Any]) -> None:
         errors = _held_out_errors(clone(model), pairs, ratings, held, hinge)
     elif options["holdout"]:
         note(f"{len(ratings)} ratings are too few to hold any out, so no error is reported.")
-    top = model.fit(pairs, ratings).recommend_all(options["top"])
+    model.fit(pairs, ratings)
+    model.users_, model.items_, model.pair_names_ = users, items, [users.name, items.name]
+    if options["save"]:
+        save(model, options["save"])
+    top = model.recommend_all(options["top"])
     top.insert(1, "rank", top.groupby("user").cumcount() + 1)
     shown = np.count_nonzero(top["user"].isin(top["user"].unique()[:_USERS_SHOWN]))
-    top["user"], top["item"] = users[top["user"]], items[top["item"]]
     if options["output"]:
         write_csv(top, options["output"])
     fields, line = describe(model, options)
@@ -63,6 +67,8 @@ def run(source: str, reading: dict[str, Any], options: dict[str, Any]) -> None:
         listed = {} if options["output"] else {"recommendations": top.to_dict("records")}
         return say_json(fields | listed)
     say(*lines)
+    if options["save"]:
+        say(f"Saved the model to {options['save']}")
     if options["output"]:
         say(f"Wrote {len(top):,} recommendations to {options['output']}")
     else:
@@ -94,7 +100,7 @@ def _read(
     if values.dtype.kind in "fiu" and not reading["keep_codes"]:
         refuse_missing_codes([rating], values.to_numpy(float)[:, None])
     (rows, users), (columns, items) = frame[user].factorize(), frame[item].factorize()
-    return users, items, np.column_stack([rows, columns]), values
+    return users.rename(user), items.rename(item), np.column_stack([rows, columns]), values
 
 
 def _columns(frame: pd.DataFrame, options: dict[str, Any]) -> list[str]:

@@ -17,7 +17,7 @@ from tightfit.features.table import (
     encode,
 )
 
-_MOST_CLASSES = 1000
+_MOST_CLASSES, _FEW_CLASSES = 1000, 20
 
 
 @dataclass(frozen=True)
@@ -243,7 +243,8 @@ def _target(column: pd.Series, classes: bool | None) -> tuple[AnyArray, bool]:
     if text and classes is not False:
         refuse_stray_words(column)
     y = _unified(column).to_numpy(str) if text and classes is not False else _numbers(column)
-    distinct = len(np.unique(y))
+    counts = np.unique(y, return_counts=True)[1]
+    distinct = len(counts)
     if distinct == 1:
         raise InputError(f"The target {column.name!r} is constant, so there is nothing to explain.")
     if not (text or distinct == 2 if classes is None else classes):
@@ -252,5 +253,11 @@ def _target(column: pd.Series, classes: bool | None) -> tuple[AnyArray, bool]:
         raise InputError(
             f"The target {column.name!r} has {distinct:,} different values in {len(y):,} rows, "
             "which is too many for classes."
+        )
+    if not text and distinct > _FEW_CLASSES and 4 * (lone := int(sum(counts == 1))) > distinct:
+        raise InputError(
+            f"The target {column.name!r} looks like a quantity, not classes: {lone:,} of its "
+            f"{distinct:,} different numbers occur only once. Fit a regression, such as "
+            "--model lasso, or write the classes as words."
         )
     return (y if text or (y % 1).any() else y.astype(np.int64)), True

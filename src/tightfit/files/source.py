@@ -34,8 +34,17 @@ def read_text(path: str) -> str:
     return decode(read_bytes(path, path), path)
 
 
+class Rereadable(str):
+    """A path that keeps what was read from it, since a pipe gives its content only once."""
+
+    content: bytes | None = None
+
+
 def read_bytes(path: str, source: str) -> bytes:
     """Return a file, or standard input for ``-``. Its first bytes tell whether it is packed."""
+    if isinstance(path, Rereadable):
+        path.content = read_bytes(str(path), source) if path.content is None else path.content
+        return path.content
     try:
         if path == "-":
             return _unpacked(_read(sys.stdin.buffer, limits.MOST_BYTES, "bytes", source), source)

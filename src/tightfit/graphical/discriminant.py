@@ -39,6 +39,8 @@ class SparseDiscriminant(ClassifierMixin, Network):
     where S is the covariance about the class means, divided by the number of rows. The probability
     of class c is proportional to ``prior_c exp(-(x - mean_c)' P (x - mean_c) / 2)``.
 
+    Parameters not listed are those of ``GraphicalLasso``.
+
     Parameters
     ----------
     alpha : float, symmetric matrix or "cv"
@@ -50,8 +52,6 @@ class SparseDiscriminant(ClassifierMixin, Network):
         Let u be each whole column's standard deviation, and not 1.
     cv : int, splitter or iterable, optional
         The folds for ``alpha="cv"``. The default is five, stratified.
-
-    The other parameters are those of ``GraphicalLasso``.
 
     Attributes
     ----------

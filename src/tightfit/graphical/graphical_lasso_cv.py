@@ -24,6 +24,9 @@ class GraphicalLassoCV(GaussianNetwork):
 
     for n rows and d columns, which keeps fewer false edges.
 
+    Parameters not listed are those of ``GraphicalLasso``. ``time_limit`` ends the search at the
+    best alpha so far.
+
     Parameters
     ----------
     alphas : int or sequence
@@ -34,9 +37,6 @@ class GraphicalLassoCV(GaussianNetwork):
         The folds. The default is five, in the rows' order.
     n_refinements, mode, enet_tol, eps
         They tune scikit-learn's algorithm, and have no effect here.
-
-    The other parameters are those of ``GraphicalLasso``. ``time_limit`` ends the search at the best
-    alpha so far.
 
     Attributes
     ----------

@@ -103,6 +103,9 @@ def graphical_lasso_path(
 ) -> GraphPath:
     """Solve ``GraphicalLasso``'s problem for falling alphas, each from the answer before.
 
+    Parameters not listed are those of ``GraphicalLasso``. ``max_iter`` holds for each step, and
+    ``time_limit`` for all together.
+
     Parameters
     ----------
     X : array, sparse matrix or frame
@@ -110,9 +113,6 @@ def graphical_lasso_path(
     alphas : int or sequence
         The values, or how many to take, evenly in the logarithm, from the alpha that gives an
         empty graph to ``eps`` times that.
-
-    The other parameters are those of ``GraphicalLasso``. ``max_iter`` holds for each step, and
-    ``time_limit`` for all together.
 
     Examples
     --------

@@ -43,6 +43,7 @@ from tightfit.cli.reporting import report_option
     show_default=True,
     help="The share of the ratings that measures the error. 0 skips that.",
 )
+@click.option("--save", metavar="MODEL", help="Save the model, for tightfit predict or load.")
 @solver_options
 @report_option
 @reading_options
