@@ -106,6 +106,8 @@ def test_joblib_spreads_folds_grids_and_distances(client):
         search = GridSearchCV(tf.Lasso(), {"alpha": [0.01, 1]}, cv=2, n_jobs=jobs).fit(X, NUMBERS)
         yield search.cv_results_["mean_test_score"]
         yield tf.LassoCV(alphas=20, cv=3, time_limit=1e4).fit(X, NUMBERS).mse_path_
+        machine = tf.SVCCV([1, 10], [0.1, 1], cv=2, verbose=True).fit(X[:200], CLASSES[:200])
+        yield machine.cv_results_["mean_test_score"]
         yield tf.pairwise_emd(H)
         yield tf.pairwise_emd(H, cost=costs)
         yield tf.pairwise_emd(H, H[:1], cost=costs + costs.T)

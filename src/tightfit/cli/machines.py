@@ -107,6 +107,7 @@ def _linear(
     model = LinearSVC(loss=loss.replace("-", "_"), **shared)
     data = X, rows.y, rows.weights, request.folds(rows), lambda train: table.learn(train)[1]
     confusion, tried = choose_cost(model, *data, 5 if C is None else [C], _scoring(request))
+    del model.support_vectors_  # They would make the model file as large as the table.
     return _Choice(model, {"loss": loss, "C": model.C}, confusion, tried)
 
 

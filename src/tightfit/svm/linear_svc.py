@@ -1,5 +1,6 @@
 """The linear support vector classifier."""
 
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
@@ -18,8 +19,8 @@ from tightfit.svm.base import MarginClassifier
 from tightfit.svm.labelled import check_cost, check_labelled, check_new_rows
 from tightfit.svm.linear import wide
 from tightfit.svm.linear.problem import Problem
-from tightfit.svm.linear.rest import OneAgainstRest
-from tightfit.svm.linear.solver import Solution
+from tightfit.svm.linear.rest import OneAgainstRest, uncentred
+from tightfit.svm.linear.solver import Solution, solve
 from tightfit.svm.points import dense
 
 
@@ -60,7 +61,8 @@ class LinearSVC(MarginClassifier):
     support_ : ndarray
         The rows with a dual coefficient.
     support_vectors_ : ndarray or sparse matrix
-        Those rows, taken from the training X when asked for. Pickles and model files leave X out.
+        Those rows, taken from the training X when they are read, copied or saved. Prediction does
+        not need them: ``del model.support_vectors_`` keeps them out of a file.
     n_support_ : ndarray
         How many of them each class has.
     dual_coef_ : ndarray
@@ -74,6 +76,8 @@ class LinearSVC(MarginClassifier):
     >>> print(model.coef_.round(6), model.intercept_.round(6), model.certificate_.status)
     [[1.]] [-102.] optimal
     """
+
+    stays_home = ("_training", "support_vectors_")  # Workers that predict need no training rows.
 
     def __init__(
         self,
@@ -144,27 +148,33 @@ class LinearSVC(MarginClassifier):
         self.support_ = np.flatnonzero(dual.any(axis=0))
         self.dual_coef_ = dual[:, self.support_]
         self.n_support_ = np.bincount(data.codes[self.support_], minlength=len(data.classes))
+        del self.support_vectors_
         # Copying the support vectors of wide rows would take a large share of the fit's time.
-        self._training: tuple[Any, AnyArray] | None = data.X, _glimpse(data.X)
+        self._training = data.X, _glimpse(data.X)
         self._remember(X, data, certificates, dual, None if folds is None else np.array(sigmoids))
         return self
 
     def _fit_partitions(self, X: Any, y: Any, sample_weight: Any, stop: StoppingRule) -> Self:
         """Fit to a Dask array or frame. What has an entry for each row is not kept."""
-        from tightfit.svm.linear.partitioned import Machine, check_partitions
+        from tightfit.core.matrix.moments import starting_shift
+        from tightfit.svm.linear.partitioned import PartitionedProblem
+        from tightfit.svm.partitioned_labelled import check_partitions
 
         if self._wants_probabilities():
             raise InputError("probability=True cannot work on partitions. Use LogisticRegression.")
         data = check_partitions(X, y, sample_weight, self.class_weight)
         positives = range(len(data.classes) == 2, len(data.classes))
         with threads.using(self.n_jobs):
-            solved = [Machine(data.rows, k, *self._setting()).solve(stop) for k in positives]
-        coefs, intercepts, certificates = zip(*solved, strict=True)
+            centre = starting_shift(data.rows, self.fit_intercept)[:-1]
+            setting = self._setting()
+            problems = (PartitionedProblem(data.rows, centre, k, *setting) for k in positives)
+            planes, certificates = zip(*(solve(each, stop) for each in problems), strict=True)
         stop.warn_if_stopped(certificates, stacklevel=4)
         validate_data(self, lazy.stand_in(X), skip_check_array=True)
-        self.coef_, self.intercept_ = np.array(coefs), np.array(intercepts)
-        self.support_, self.dual_coef_ = np.arange(0), np.zeros((len(coefs), 0))
-        self.n_support_, self._training = np.zeros(len(data.classes), np.intp), None
+        self.coef_, self.intercept_ = uncentred(planes, centre)
+        self.support_, self.dual_coef_ = np.arange(0), np.zeros((len(planes), 0))
+        self.n_support_ = np.zeros(len(data.classes), np.intp)
+        del self.support_vectors_
         self.classes_, self.class_weight_, self.sigmoids_ = data.classes, data.class_weights, None
         self.certificate_ = total(certificates)
         self.n_iter_ = self.certificate_.iterations
@@ -186,19 +196,27 @@ class LinearSVC(MarginClassifier):
     def support_vectors_(self) -> Any:
         """The rows ``support_`` of the training X."""
         check_is_fitted(self)
-        training = getattr(self, "_training", None)
-        if training is None:
+        if "support_vectors_" in vars(self):
+            return vars(self)["support_vectors_"]
+        if getattr(self, "_training", None) is None:
             raise AttributeError(
-                "A LinearSVC that was loaded, copied or fitted to partitions has no training "
-                "rows. Its support vectors are X[model.support_]."
+                "This LinearSVC holds no training rows. Its support vectors are X[model.support_]."
             )
-        X, glimpse = training
+        X, glimpse = self._training
         if not np.array_equal(_glimpse(X), glimpse):
             raise AttributeError("X has changed since the fit, so its support vectors are lost.")
         return X[self.support_].astype(np.float64, copy=False)
 
+    @support_vectors_.deleter
+    def support_vectors_(self) -> None:
+        for name in self.stays_home:
+            self.__dict__.pop(name, None)
+
     def __getstate__(self) -> dict[str, Any]:
-        return {key: part for key, part in super().__getstate__().items() if key != "_training"}
+        state = {key: part for key, part in super().__getstate__().items() if key != "_training"}
+        with suppress(AttributeError):
+            state["support_vectors_"] = self.support_vectors_
+        return state
 
     @lazy.lazily
     def decision_function(self, X: Any) -> FloatArray:

@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,13 +11,13 @@ import numpy as np
 from tightfit.core import threads
 from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.certificate import Certificate
+from tightfit.core.cluster.spreading import cluster_cores, spread
 from tightfit.core.errors import InputError
 from tightfit.core.progress import Advance, progress
 from tightfit.core.splits import Split
 from tightfit.core.stopping import StoppingRule
 from tightfit.svm import pairs
-from tightfit.svm.dual.problem import Machine, Problem
-from tightfit.svm.dual.solver import solve
+from tightfit.svm.dual.held_out import Fits, values_at
 from tightfit.svm.gram.choice import Kernel
 from tightfit.svm.gram.matrices import Gram
 from tightfit.svm.grid import Setting
@@ -25,6 +25,10 @@ from tightfit.svm.scores import Confusion, Replay
 
 Refill = Callable[[IndexArray], Any]
 """Gives all rows as they are encoded when only some are trained on."""
+Task = tuple[float, Split]
+"""A width and a fold."""
+Outcome = tuple[FloatArray, list[Certificate]]
+"""The votes on the held-out rows, as Cs x rows x classes, and the fits that a limit ended."""
 
 
 @dataclass(frozen=True)
@@ -61,16 +65,18 @@ class Search:
 
     def score(self, Cs: list[float], gammas: list[float]) -> dict[Setting, float]:
         """Rate every combination, and return their scores."""
+        tasks = list(itertools.product(gammas[::-1], self.splits))
+        with progress("Cross-validating", len(tasks), self.verbose) as advance:
+            if cluster_cores():
+                alone = functools.partial(self._alone, Cs)
+                done = list(zip(tasks, spread(alone, tasks), strict=True))
+                advance(len(tasks))
+            else:
+                done = list(self._together(Cs, gammas, advance))
         tallies: dict[float, list[FloatArray]] = {gamma: [] for gamma in gammas}
-        with progress("Cross-validating", len(gammas) * len(self.splits), self.verbose) as advance:
-            for X, splits in self._encodings():
-                # Narrow kernels take longest, so they go first and the threads end together.
-                for grams in self.kernel.at_widths(gammas[::-1], X, self.megabytes):
-                    tasks = list(itertools.product(grams, splits))
-                    run = functools.partial(self._tally, grams, Cs, advance)
-                    for (gamma, _), tally in zip(tasks, threads.run(run, tasks), strict=True):
-                        tallies[gamma].append(tally)
-                    grams.clear()  # This frees the matrices before the next are made.
+        for (gamma, _), (tally, stopped) in done:
+            tallies[gamma].append(tally)
+            self.stopped += stopped
         found = {
             (C, gamma): self._rate([fold[k] for fold in tallies[gamma]])
             for gamma in gammas
@@ -79,69 +85,47 @@ class Search:
         self.ratings |= found
         return {setting: np.nan_to_num(each.score, nan=-np.inf) for setting, each in found.items()}
 
-    def _encodings(self) -> Iterator[tuple[Any, list[Split]]]:
-        if self.refill is None:
-            yield self.data.X, self.splits
-            return
-        for split in self.splits:
-            yield self.refill(split.train_counts(len(self.data.codes)).nonzero()[0]), [split]
+    def _together(
+        self, Cs: list[float], gammas: list[float], advance: Advance
+    ) -> Iterator[tuple[Task, Outcome]]:
+        """Run the tasks in threads, where the folds of a width share its matrix."""
 
-    def _tally(
-        self, grams: dict[float, Gram], Cs: list[float], advance: Advance, task: tuple[float, Split]
-    ) -> FloatArray:
-        """Return the votes on the held-out rows, as Cs x rows x classes."""
-        gram, split = grams[task[0]], task[1]
+        def run(task: Task) -> tuple[Task, Outcome]:
+            outcome = self._tally(grams[task[0]], Cs, task[1])
+            advance(1)
+            return task, outcome
+
+        for splits in [self.splits] if self.refill is None else [[each] for each in self.splits]:
+            # Narrow kernels take longest, so they go first and the threads end together.
+            for grams in self.kernel.at_widths(gammas[::-1], self._rows(splits[0]), self.megabytes):
+                yield from threads.run(run, list(itertools.product(grams, splits)))
+                grams.clear()  # This frees the matrices before the next are made.
+
+    def _alone(self, Cs: list[float], task: Task) -> Outcome:
+        """Run one task on a worker. Making its matrix there is cheaper than sending it."""
+        kernel, split = replace(self.kernel, gamma=task[0]), task[1]
+        return self._tally(kernel.within(self._rows(split), self.megabytes, reused=True), Cs, split)
+
+    def _rows(self, split: Split) -> Any:
+        if self.refill is None:
+            return self.data.X
+        return self.refill(split.train_counts(len(self.data.codes)).nonzero()[0])
+
+    def _tally(self, gram: Gram, Cs: list[float], split: Split) -> Outcome:
+        fits = Fits(self.stop)
 
         def values(pair: pairs.Pair) -> FloatArray:
             problem = self.problems.problem(gram, pair, 1.0)
             if self.one_out:
-                return np.array(
-                    [self._one_out(*each, split.test) for each in self._path(problem, Cs)]
-                )
+                counted, path = isinstance(self.scoring, str), fits.path(problem, Cs)
+                return np.array([fits.one_out(*each, split.test, counted) for each in path])
             costs = problem.costs * split.train_counts(len(self.data.codes))[problem.rows]
             if len(sides := np.unique(problem.signs[costs > 0])) < 2:  # The fold lacks a class.
                 return np.full((len(Cs), len(split.test)), sides.sum())
-            path = self._path(problem.with_costs(costs), Cs)
-            return np.array([_values_at(split.test, *each) for each in path])
+            path = fits.path(problem.with_costs(costs), Cs)
+            return np.array([values_at(split.test, *each) for each in path])
 
-        found = pairs.tally(map(values, self.problems.pairs), len(self.data.classes))
-        advance(1)
-        return found
-
-    def _path(self, unit: Problem, Cs: Sequence[float]) -> Iterator[tuple[Problem, Machine]]:
-        """Solve for rising C, each from the last."""
-        machine, last = None, 0.0
-        for C in Cs:
-            problem = unit.with_costs(C * unit.costs)
-            if machine is None:
-                machine = self._solve(problem)
-            else:
-                machine = self._solve(problem, *_warm_start(problem, machine, C / last))
-            last = C
-            yield problem, machine
-
-    def _solve(self, problem: Problem, *start: Any) -> Machine:
-        machine = solve(problem, self.stop, *start)
-        if machine.certificate.status == "stopped":
-            self.stopped.append(machine.certificate)
-        return machine
-
-    def _one_out(self, problem: Problem, whole: Machine, test: IndexArray) -> FloatArray:
-        """Return each row's value from a machine without it. Only support vectors need a fit."""
-        doubtful = whole.coef != 0
-        if isinstance(self.scoring, str):  # A row that is missed when trained on stays missed.
-            doubtful &= problem.signs * whole.values > 0
-
-        def without(place: int) -> float:
-            costs = problem.costs.copy()
-            costs[place] = 0
-            if not costs[problem.signs == problem.signs[place]].any():
-                return -problem.signs[place]
-            return self._solve(problem.with_costs(costs), whole.coef, whole.residuals).values[place]
-
-        values = whole.values.copy()
-        values[doubtful] = [without(place) for place in doubtful.nonzero()[0]]
-        return _values_at(test, problem, replace(whole, values=values))
+        return pairs.tally(map(values, self.problems.pairs), len(self.data.classes)), fits.stopped
 
     def _rate(self, tallies: list[FloatArray]) -> Rating:
         data, scores, counts = self.data, [], np.zeros((len(self.data.classes),) * 2)
@@ -161,26 +145,3 @@ class Search:
         if not scores:
             raise InputError("cv holds out no row with a positive weight.")
         return Rating(float(np.mean(scores)), float(np.std(scores)), Confusion(counts))
-
-
-def _warm_start(problem: Problem, last: Machine, growth: float) -> tuple[FloatArray, FloatArray]:
-    """Scale the last machine with C if nearly all its rows are at their bounds, where they stay.
-
-    Otherwise scale it to the highest dual objective.
-    """
-    fitted, alpha = problem.signs - last.residuals, np.abs(last.coef)
-    bounded = np.count_nonzero(alpha * growth > problem.costs * (1 - 1e-12))
-    if bounded < 0.85 * np.count_nonzero(alpha) and (square := last.coef @ fitted) > 0:
-        growth = min(max(alpha.sum() / square, 1.0), growth)
-    return growth * last.coef, problem.signs - growth * fitted
-
-
-def _values_at(test: IndexArray, problem: Problem, machine: Machine) -> FloatArray:
-    """Return the decision values of rows, which need not be of the problem's two classes."""
-    places = np.minimum(problem.rows.searchsorted(test), len(problem.rows) - 1)
-    values, outside = machine.values[places], problem.rows[places] != test
-    if outside.any():
-        support = machine.coef.nonzero()[0]
-        fitted = problem.gram.times(test[outside], problem.rows[support], machine.coef[support])
-        values[outside] = fitted + machine.intercept
-    return values

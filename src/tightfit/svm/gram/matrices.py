@@ -14,7 +14,7 @@ from tightfit.core.errors import InputError
 from tightfit.svm import points
 from tightfit.svm.gram import tiles
 from tightfit.svm.gram.formulas import Polynomial, is_of_products
-from tightfit.svm.linear.problem import Design
+from tightfit.svm.linear.design import Design
 
 _TILE = 512
 _WORTH_SHARING = 1.5e7  # Fewer multiplications take no longer than waking a thread.

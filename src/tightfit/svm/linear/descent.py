@@ -54,8 +54,7 @@ def rounds(
                 sweep(worst, np.inf)
         shortfalls, excess = problem.shortfalls(weights), design.one * coef.sum()
         objective = problem.objective(weights, shortfalls)
-        linear, curvature = problem.dual_terms(coef, weights)
-        gap = (objective - linear + curvature / 2 + weights[-1] * excess + abs(excess)) / objective
+        gap = problem.terms(objective, coef, weights).estimate(weights[-1], excess)
         yield Round(Plane(weights, coef), gap, shortfalls)
         aim = min(aim / 2, max(0.8 * tol, gap / 30))
         settled = np.where(coef == 0, -shortfalls, shortfalls * (np.abs(coef) >= problem.limits))

@@ -1,22 +1,23 @@
 """The objective of a linear machine, and the bound that any dual coefficients prove."""
 
-import functools
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tightfit.core import threads
 from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.svm import hinge, points
 from tightfit.svm.linear import passes
+from tightfit.svm.linear.design import Design
 
 
 class Plane(NamedTuple):
-    """An answer: ``weights`` ends with the intercept, and ``coef`` is ``y_i alpha_i``."""
+    """An answer: ``weights`` ends with the intercept, and ``coef`` is ``y_i alpha_i``.
+
+    On partitions ``coef`` is the rule from which each block finds its own.
+    """
 
     weights: FloatArray
-    coef: FloatArray
+    coef: Any
 
 
 class Round(NamedTuple):
@@ -29,10 +30,9 @@ class Round(NamedTuple):
 
 
 class Candidate(NamedTuple):
-    """An answer with a feasible dual point, its rows' ``1 - y_i f_i``, and what it proves."""
+    """An answer with a feasible dual point, and what it proves."""
 
     plane: Plane
-    shortfalls: FloatArray
     objective: float
     bound: float
 
@@ -42,39 +42,32 @@ class Candidate(NamedTuple):
         return (self.objective - self.bound) / self.objective
 
 
-class Design:
-    """The rows of X, each with a 1 appended if there is an intercept, and otherwise a 0."""
+class Terms(NamedTuple):
+    """An objective, and a dual objective of ``linear t - curvature t^2 / 2`` at ``t * coef``."""
 
-    def __init__(self, X: Any, intercept: bool) -> None:
-        self.X, self.points, self.one = X, points.pack(X), float(intercept)
-        self.width = X.shape[1]
-        self.row_size = len(self.points.values) / X.shape[0] + 1
+    objective: float
+    linear: float
+    curvature: float
 
-    @functools.cached_property
-    def lengths(self) -> FloatArray:
-        """Each row's squared length, without the appended value."""
-        return points.squared_norms(self.points, np.arange(self.X.shape[0]))
+    @property
+    def share(self) -> float:
+        """The t that the bound is taken at."""
+        return self.linear / self.curvature if self.curvature > 1.1 * self.linear else 1.0
 
-    def times(self, rows: IndexArray, weights: FloatArray) -> FloatArray:
-        """Return some rows' decision values."""
-        out = np.empty(len(rows))
-        task = functools.partial(passes.multiply, self.points, rows, weights, out)
-        threads.run_ranges(task, len(rows), len(rows) * self.row_size)
-        return out
+    @property
+    def bound(self) -> float:
+        """What the coefficients prove, if they are feasible."""
+        return min(self.share * (self.linear - self.share * self.curvature / 2), self.objective)
 
-    def combine(self, rows: IndexArray, factors: FloatArray) -> FloatArray:
-        """Return the sum of some rows times their factors."""
+    def estimate(self, intercept: float, total: float) -> float:
+        """Return about the relative gap, once the coefficients' total has been brought to 0."""
+        gap = self.objective - self.linear + self.curvature / 2 + intercept * total + abs(total)
+        return gap / self.objective
 
-        def part(cut: slice) -> FloatArray:
-            return passes.combine(self.points, self.one, rows[cut], factors[cut])
 
-        return sum(threads.run(part, self.cuts(len(rows), self.row_size)), np.zeros(self.width + 1))
-
-    @staticmethod
-    def cuts(count: int, effort: float) -> list[slice]:
-        """Split rows into tasks by the shape alone, so that threads do not change a sum."""
-        parts = 1 if count * effort < 1e6 else 2 * math.ceil(count * effort / 2e7)
-        return [slice(count * i // parts, count * (i + 1) // parts) for i in range(parts)]
+def stretch_for(worst: float) -> float | None:
+    """Return the factor on the weights that removes a small shortfall, which is dear at huge C."""
+    return (1 + 1e-11) / (1 - worst) if -1e-11 < worst < 0.5 else None
 
 
 class Problem:
@@ -84,8 +77,13 @@ class Problem:
         self, design: Design, rows: IndexArray, signs: FloatArray, costs: FloatArray, squared: bool
     ) -> None:
         self.design, self.rows, self.signs, self.costs = design, rows, signs, costs
-        self.squared = squared
+        self.squared, self.size, self.width = squared, len(rows), design.width
         self.limits = np.full(len(rows), np.inf) if squared else costs
+
+    def typical(self) -> tuple[float, float]:
+        """Return about the mean of the rows' costs, and that of their squared lengths."""
+        lengths = points.squared_norms(self.design.points, points.sampled(self.rows))
+        return self.costs.sum() / self.size, lengths.sum() / len(lengths)
 
     def scaled(self, factor: float) -> "Problem":
         """Return the problem with C times a factor."""
@@ -110,31 +108,27 @@ class Problem:
         loss = passes.total_loss(shortfalls, self.costs, self.squared)
         return float(weights[:-1] @ weights[:-1] / 2 + loss)
 
-    def dual_terms(self, coef: FloatArray, combined: FloatArray) -> tuple[float, float]:
-        """Return a and b such that the dual objective of ``t * coef`` is ``a t - b t^2 / 2``."""
+    def terms(self, objective: float, coef: FloatArray, combined: FloatArray) -> Terms:
+        """Return both objectives, given the sum of the rows times ``coef``."""
         curvature = combined[:-1] @ combined[:-1]
         if self.squared:
             curvature += coef @ (coef / self.costs) / 2
-        return float(coef @ self.signs), float(curvature)
+        return Terms(objective, float(coef @ self.signs), float(curvature))
 
     def score(self, plane: Plane, shortfalls: FloatArray | None = None) -> Candidate:
         """Return what an answer proves, computed afresh from the rows."""
         weights, coef = plane.weights.copy(), plane.coef.copy()
         if self.design.one:
             hinge.balance(coef, self.limits)
-        linear, curvature = self.dual_terms(coef, self.design.combine(self.rows, coef))
-        share = linear / curvature if curvature > 1.1 * linear else 1.0
         shortfalls = self.shortfalls(weights) if shortfalls is None else shortfalls
         free = (coef != 0) & (np.abs(coef) < self.limits)
         if self.design.one and not self.squared and (len(coef) <= hinge.SMALL or not free.any()):
             shift = hinge.best_intercept(self.signs * shortfalls, self.signs, self.costs)
             weights[-1], shortfalls = weights[-1] + shift, shortfalls - shift * self.signs
         objective = self.objective(weights, shortfalls)
-        if -1e-11 < (worst := shortfalls.max()) < 0.5:
-            # Under a huge C the least shortfall is dear, and stretching the weights removes it.
-            stretch = (1 + 1e-11) / (1 - worst)
+        if stretch := stretch_for(shortfalls.max()):
             stretched = stretch * weights, 1 - stretch * (1 - shortfalls)
             if (other := self.objective(*stretched)) < objective * (1 + 1e-10):
-                (weights, shortfalls), objective = stretched, other
-        bound = min(share * (linear - share * curvature / 2), objective)
-        return Candidate(Plane(weights, share * coef), shortfalls, objective, bound)
+                weights, objective = stretched[0], other
+        terms = self.terms(objective, coef, self.design.combine(self.rows, coef))
+        return Candidate(Plane(weights, terms.share * coef), objective, terms.bound)

@@ -7,7 +7,8 @@ import numpy as np
 from tightfit.core.arrays import FloatArray
 from tightfit.svm import points
 from tightfit.svm.labelled import Labelled
-from tightfit.svm.linear.problem import Design, Plane, Problem
+from tightfit.svm.linear.design import Design
+from tightfit.svm.linear.problem import Plane, Problem
 
 
 class OneAgainstRest:
@@ -28,12 +29,17 @@ class OneAgainstRest:
 
     def to_user_units(self, planes: Sequence[Plane]) -> tuple[FloatArray, FloatArray, FloatArray]:
         """Return the machines' coefficients, their intercepts and every row's dual coefficients."""
-        weights = np.array([plane.weights for plane in planes])
         dual = np.zeros((len(planes), self.design.X.shape[0]))
         for row, plane in zip(dual, planes, strict=True):
             row[self._rows] = plane.coef
-        return weights[:, :-1].copy(), weights[:, -1] - weights[:, :-1] @ self.centre, dual
+        return *uncentred(planes, self.centre), dual
 
     def from_user_units(self, coef: FloatArray, intercept: float, dual: FloatArray) -> Plane:
         """Return one machine as its problem takes it."""
         return Plane(np.append(coef, intercept + coef @ self.centre), dual[self._rows])
+
+
+def uncentred(planes: Sequence[Plane], centre: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Return the coefficients and intercepts of machines that were fitted to ``X - centre``."""
+    weights = np.array([plane.weights for plane in planes])
+    return weights[:, :-1].copy(), weights[:, -1] - weights[:, :-1] @ centre

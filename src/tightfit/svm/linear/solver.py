@@ -11,6 +11,7 @@ from tightfit.core.stopping import StoppingRule
 from tightfit.svm import hinge
 from tightfit.svm.linear import descent, newton
 from tightfit.svm.linear.problem import Candidate, Plane, Problem, Round
+from tightfit.svm.linear.smoothed import Summed
 from tightfit.svm.linear.systems import FEW_COLUMNS
 
 _FINEST = 1e-13
@@ -25,14 +26,15 @@ class Solution(NamedTuple):
 
 
 def solve(
-    problem: Problem, stop: StoppingRule, start: Plane | None = None, exact: bool = False
+    problem: Problem | Summed, stop: StoppingRule, start: Plane | None = None, exact: bool = False
 ) -> Solution:
     """Solve from zero or from an answer. ``exact`` makes the weights agree with the dual point."""
-    began, small = time.perf_counter(), len(problem.rows) <= hinge.SMALL
+    began, small = time.perf_counter(), isinstance(problem, Problem) and problem.size <= hinge.SMALL
     aim = min(stop.tol, _FINEST) if small else stop.tol
     best: Candidate | None = None
     iteration, idle, least = 1, 0, np.inf
     if start is not None:
+        assert isinstance(problem, Problem)
         start = Plane(start.weights, _clipped(problem, start))
         best = problem.score(start)
     if best is None or best.gap > stop.tol:
@@ -57,12 +59,14 @@ def _clipped(problem: Problem, plane: Plane) -> np.ndarray:
 
 
 def _rounds(
-    problem: Problem, stop: StoppingRule, start: Plane | None, aim: float, exact: bool
+    problem: Problem | Summed, stop: StoppingRule, start: Plane | None, aim: float, exact: bool
 ) -> Iterator[Round]:
-    """Coordinate descent is best on many columns, unless they are ill-conditioned."""
-    design = problem.design
-    tall = design.width <= FEW_COLUMNS and 4 * design.width < len(problem.rows)
-    if not (tall or design.width <= 100):
+    """Coordinate descent is best on many columns, unless they are ill-conditioned.
+
+    It visits the rows one by one, so it needs them in memory.
+    """
+    tall = problem.width <= FEW_COLUMNS and 4 * problem.width < problem.size
+    if isinstance(problem, Problem) and not (tall or problem.width <= 100):
         for found in descent.rounds(problem, stop, start, aim):
             yield found
             start = found.plane if found.estimate < 0.5 else None

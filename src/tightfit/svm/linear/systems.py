@@ -3,7 +3,6 @@
 The matrix is the identity on the weights, plus ``slope * sum c_i x_i x_i'`` over the curved rows.
 """
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -15,15 +14,36 @@ from tightfit.core import threads
 from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.svm import points
 from tightfit.svm.linear import passes
-from tightfit.svm.linear.problem import Design
+from tightfit.svm.linear.design import Design
 
 FEW_COLUMNS = 500
 _MOST_FACTORED = 2500
 _CHUNK = 512
 
 
+def flat_step(gradient: FloatArray, cost: float) -> FloatArray:
+    """Return the step where no row is curved. The intercept then first moves on its own."""
+    if abs(gradient[-1]) > 1e-9 * cost:
+        return np.append(np.zeros(len(gradient) - 1), -np.sign(gradient[-1]))
+    return np.append(-gradient[:-1], 0.0)
+
+
+def step_by_moments(
+    moments: FloatArray, slope: float, one: float, gradient: FloatArray, room: Any = None
+) -> FloatArray:
+    """Return Newton's step from the lower triangle of ``sum c_i x_i x_i'`` over the curved rows."""
+
+    def matrix() -> FloatArray:
+        H = np.multiply(moments, slope, out=room, order="C")
+        H.reshape(-1)[: -1 : len(H) + 1] += 1.0
+        H[-1, -1] += 1.0 - one
+        return H
+
+    return -_solve(matrix, gradient)
+
+
 class Equations:
-    """The equations of one problem, whose curved rows change little from one step to the next."""
+    """The equations of rows in memory, whose curved ones change little from step to step."""
 
     def __init__(self, design: Design, rows: IndexArray, costs: FloatArray) -> None:
         self.design, self.rows, self.costs = design, rows, costs
@@ -33,13 +53,11 @@ class Equations:
     def step(self, curved: IndexArray, slope: float, gradient: FloatArray) -> FloatArray:
         """Return Newton's step, given the places of the curved rows."""
         width = self.design.width
-        if not len(curved):  # The intercept has no curvature, so it first moves on its own.
-            if abs(gradient[-1]) > 1e-9 * self.costs.max():
-                return np.append(np.zeros(width), -np.sign(gradient[-1]))
-            return np.append(-gradient[:-1], 0.0)
+        if not len(curved):
+            return flat_step(gradient, self.costs.max())
         if width <= FEW_COLUMNS or width <= min(len(curved), _MOST_FACTORED):
             self._update_moments(curved)
-            return -_solve(functools.partial(self._matrix, slope), gradient)
+            return step_by_moments(self._moments, slope, self.design.one, gradient, self._spare)
         # Centring the rows at their weighted mean eliminates the intercept.
         rows, weights = self.rows[curved], slope * self.costs[curved]
         shares = weights / weights.sum()
@@ -48,12 +66,6 @@ class Equations:
         by = self._by_rows if len(rows) <= _MOST_FACTORED else self._by_iteration
         step = by(rows, weights, mean, side)
         return np.append(step, -gradient[-1] / weights.sum() - mean @ step)
-
-    def _matrix(self, slope: float) -> FloatArray:
-        H = np.multiply(self._moments, slope, out=self._spare)
-        H.reshape(-1)[: -1 : len(H) + 1] += 1.0
-        H[-1, -1] += 1.0 - self.design.one
-        return H
 
     def _update_moments(self, curved: IndexArray) -> None:
         """Keep the lower triangle of ``sum c_i x_i x_i'`` over the curved rows."""

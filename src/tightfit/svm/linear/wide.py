@@ -7,7 +7,8 @@ from scipy.linalg import lapack
 
 from tightfit.core.stopping import StoppingRule
 from tightfit.svm.gram.matrices import products
-from tightfit.svm.linear.problem import Design, Plane, Problem
+from tightfit.svm.linear.design import Design
+from tightfit.svm.linear.problem import Plane, Problem
 from tightfit.svm.linear.solver import Solution, solve
 
 _MOST_ROWS = 1500
