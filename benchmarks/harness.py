@@ -45,8 +45,8 @@ def duration(seconds):
 
 def least_time(call, seconds):
     """Return the least time of the calls that fit in ``seconds``, and the last result."""
-    times = []
-    while sum(times) < seconds or not times:
+    times, end = [], time.perf_counter() + seconds
+    while not times or time.perf_counter() < end:
         start = time.perf_counter()
         result = call()
         times.append(time.perf_counter() - start)
