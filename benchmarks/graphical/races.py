@@ -50,21 +50,29 @@ def excess(S, precisions, alphas, bounds, diagonal):
     return np.max([objective(S, P, alpha, diagonal) - bound for P, alpha, bound in steps]) / len(S)
 
 
+def glasso_fast(matrices, alphas, diagonal, start, threshold, seconds, timeout=None):
+    """Return the least time for the paths of all the matrices, and the first one's precisions."""
+    with tempfile.TemporaryDirectory() as name:
+        folder, shape = Path(name), matrices[0].shape
+        for file, values in ("S", matrices), ("alphas", alphas), ("size", shape[0]):
+            np.array(values, float).tofile(folder / file)
+        arguments = [folder, threshold, seconds, start, int(diagonal)]
+        subprocess.run([*PEER, *map(str, arguments)], check=True, timeout=timeout)
+        precisions = np.fromfile(folder / "precisions").reshape(-1, *shape)
+        return np.fromfile(folder / "seconds")[0], precisions
+
+
 def peer(S, alphas, bounds, diagonal, start, limit):
     """Return the time at the loosest accurate threshold and that threshold, or None if cut off."""
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        S.tofile(folder / "S")
-        np.array(alphas).tofile(folder / "alphas")
-        for threshold in THRESHOLDS:
-            arguments = [folder, threshold, SECONDS / 2, start, int(diagonal)]
-            try:
-                subprocess.run([*PEER, *map(str, arguments)], check=True, timeout=limit + 2)
-            except subprocess.TimeoutExpired:
-                return None
-            precisions = np.fromfile(folder / "precisions").reshape(-1, *S.shape)
-            if excess(S, precisions, alphas, bounds, diagonal) <= ACCURACY:
-                return np.fromfile(folder / "seconds")[0], threshold
+    for threshold in THRESHOLDS:
+        try:
+            seconds, precisions = glasso_fast(
+                [S], alphas, diagonal, start, threshold, SECONDS / 2, limit + 2
+            )
+        except subprocess.TimeoutExpired:
+            return None
+        if excess(S, precisions, alphas, bounds, diagonal) <= ACCURACY:
+            return seconds, threshold
     return None
 
 

@@ -32,6 +32,7 @@ class RatingsModel(BaseEstimator, ABC):
 
     n_jobs: int | None
     random_state: Any
+    cv_results_: pd.DataFrame
 
     def knows(self, pairs: Any) -> BoolArray:
         """Say for each pair whether both its user and its item have a rating.
@@ -114,6 +115,17 @@ class RatingsModel(BaseEstimator, ABC):
 
         check_is_fitted(self)
         return plot_singular_values(self.singular_values_, ax)
+
+    def plot_validation(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the held-out error at each penalty that ``"auto"`` tried, and return the axes."""
+        from tightfit.completion.plots import plot_validation
+
+        check_is_fitted(self)
+        if not len(self.cv_results_):
+            raise InputError("No penalty was tried on held-out ratings. Fit with 'auto'.")
+        return plot_validation(
+            self.cv_results_, getattr(self, f"{self.cv_results_.columns[0]}_"), ax
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -51,7 +51,7 @@ def of_low_rank(model: Any) -> Iterator[Picture]:
     yield Picture("Singular values", caption, partial(_singular_values, model))
     if len(model.cv_results_) > 1:
         caption = "The error on held-out values at each penalty. The dashed line is the choice."
-        yield Picture("Validation curve", caption, partial(_held_out_errors, model))
+        yield Picture("Validation curve", caption, model.plot_validation)
 
 
 def _singular_values(model: Any, ax: "Axes") -> None:
@@ -60,14 +60,6 @@ def _singular_values(model: Any, ax: "Axes") -> None:
     if not model.singular_values_.any():
         raise InputError("The fit has rank 0: it found no pattern beyond the effects.")
     model.plot(ax).set_xlim(0, max(len(model.singular_values_), 5) + 1)  # One bar is not a wall.
-
-
-def _held_out_errors(model: Any, ax: "Axes") -> None:
-    penalty, _, error = (tried := model.cv_results_).columns
-    tried = tried[tried[penalty] > 0].sort_values(penalty)
-    ax.plot(tried[penalty], tried[error], marker=".")
-    ax.set(xscale="log" if len(tried) else "linear", xlabel=penalty, ylabel=f"held-out {error}")
-    mark_choice(ax, getattr(model, f"{penalty}_"))
 
 
 def of_predictions(table: "DataFrame", classes: bool) -> Iterator[Picture]:
