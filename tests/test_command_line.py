@@ -79,6 +79,14 @@ def test_useless_columns_are_left_out_and_counted(houses):
         assert phrase in done.stderr
 
 
+@pytest.mark.parametrize("label", ["Total of all", None])
+def test_a_row_of_totals_on_top_changes_nothing(houses, label):
+    top = pd.DataFrame({"city": [label], "price": [houses.price.sum()]})
+    found = result(pd.concat([top, houses]))
+    assert found["coefficients"] == pytest.approx(result(houses)["coefficients"])
+    assert "Dropped the first row, which totals the others." in found["notes"]
+
+
 def test_letter_case_and_a_total_row_change_nothing(houses):
     messy = houses.copy()
     messy.loc[::9, "city"] = messy.city[::9].str.upper() + " "
@@ -250,3 +258,15 @@ def test_folds_that_always_separate_name_a_way_out_that_works(houses):
     assert done.exit_code == 3
     assert "--l1-ratio" in done.stderr
     assert result(houses, "--model", "mcp", "--l1-ratio", "0.9", "--folds", "2")["alpha"] > 0
+
+
+def test_a_flag_means_the_same_in_every_command_that_has_it():
+    """The manual lists the words that a command's own field uses in another sense."""
+    kinds = {}
+    for name in main.list_commands(None):
+        for option in main.get_command(None, name).params:
+            for flag in option.opts:
+                kind = option.type.name, option.multiple, frozenset(option.opts)
+                kinds.setdefault(flag, set()).add(kind)
+    differ = {flag for flag, found in kinds.items() if len(found) > 1}
+    assert differ == {"--cost", "--like", "--weight", "-n"}

@@ -5,6 +5,13 @@ from typing import Any
 
 import click
 
+from tightfit.cli.options import (
+    json_option,
+    output_option,
+    seed_option,
+    time_limit_option,
+    tol_option,
+)
 from tightfit.cli.output import shows_progress
 
 _OPTIONS = [
@@ -13,28 +20,11 @@ _OPTIONS = [
         type=click.FloatRange(min=0),
         help="The penalty. 0 matches the known values.  [default: by held-out values]",
     ),
-    click.option(
-        "--seed",
-        type=click.IntRange(0, 2**32 - 1),
-        default=0,
-        show_default=True,
-        help="Picks what is held out.",
-    ),
-    click.option(
-        "--tol",
-        type=click.FloatRange(min=0),
-        default=1e-4,
-        show_default=True,
-        help="The relative gap that counts as optimal.",
-    ),
-    click.option(
-        "--time-limit",
-        type=click.FloatRange(min=0),
-        metavar="SECONDS",
-        help="Stop a fit, and certify what there is.",
-    ),
-    click.option("--output", "-o", metavar="FILE", help="Write the result as CSV."),
-    click.option("--json", "as_json", is_flag=True, help="Print one JSON object."),
+    seed_option("Picks what is held out."),
+    tol_option("1e-4", 1e-4),
+    time_limit_option,
+    output_option("Write the result as CSV."),
+    json_option,
 ]
 
 

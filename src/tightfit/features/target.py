@@ -16,6 +16,7 @@ from tightfit.features.table import (
     NoColumnError,
     encode,
 )
+from tightfit.features.totals import without_totals
 
 _MOST_CLASSES, _FEW_CLASSES = 1000, 20
 
@@ -88,24 +89,6 @@ def find_column(frame: pd.DataFrame, wanted: str) -> str:
     raise InputError(f"There is no column {wanted!r}. {hint}")
 
 
-def _ends_in_total(frame: pd.DataFrame, target: str) -> bool:
-    """Say whether the last row sums the target, and is called a total or sums the rest too."""
-    if len(frame) < 5 or frame[target].dtype.kind not in "fiu":
-        return False
-
-    def sums(name: str) -> bool:
-        last = frame[name].iloc[-1]
-        return bool(last != 0 and np.isclose(last, frame[name].iloc[:-1].sum(), rtol=1e-3, atol=0))
-
-    if not sums(target):
-        return False
-    cells = frame.iloc[-1].dropna()
-    words = [cell.casefold() for cell in cells if isinstance(cell, str)]
-    if words:
-        return any("total" in word or "sum" in word for word in words)
-    return all(sums(name) for name in cells.index)
-
-
 def split_table(
     frame: pd.DataFrame,
     roles: Roles,
@@ -119,9 +102,7 @@ def split_table(
     """
     target, weight, offset, group, explaining = roles.find(frame)
     notes: list[str] = []
-    if _ends_in_total(frame, target):
-        notes.append("Dropped the last row, which totals the others.")
-        frame = frame.iloc[:-1]
+    frame = without_totals(frame, notes.append, unnamed=True, target=target)
     for name, role in (target, "a target"), (weight, "a weight"), (offset, "an offset"):
         if name is not None:
             frame = _keep(frame, frame[name].notna(), f"without {role}", notes)

@@ -9,6 +9,7 @@ import pandas as pd
 from tightfit.core.arrays import FloatArray
 
 _TOTAL = re.compile(r"((grand|row|column) )?(totals?|sum|all):?", re.IGNORECASE)
+_MENTION = re.compile("total|sum", re.IGNORECASE)
 _FEWEST_UNNAMED = 6  # In a shorter table, a row may be the sum of the others by chance.
 
 
@@ -27,22 +28,35 @@ def summed_share(values: FloatArray, row: int) -> float:
 
 
 def without_totals(
-    table: pd.DataFrame, on_note: Callable[[str], None], unnamed: bool = False
+    table: pd.DataFrame,
+    on_note: Callable[[str], None],
+    unnamed: bool = False,
+    target: str | None = None,
 ) -> pd.DataFrame:
     """Drop a first or last row that is called a total, and mostly sums the others.
 
-    With ``unnamed``, a row without text goes too if it sums them all.
+    With ``unnamed``, a row without text goes too if it sums them all. With a ``target``, that is
+    the column which the row must sum.
     """
-    numbers = table.select_dtypes("number")
+    numbers = (table if target is None else table[[target]]).select_dtypes("number")
     if any(isinstance(kind, pd.SparseDtype) for kind in numbers.dtypes):
         return table
     for row, place in (len(table) - 1, "last"), (0, "first"):
+        if target is not None and not summed_share(_values(numbers), row):
+            continue
         words = [cell for cell in table.iloc[row] if isinstance(cell, str)]
-        bare = unnamed and not words and len(table) >= _FEWEST_UNNAMED
-        if bare or any(map(is_total, words)):
-            values = numbers.to_numpy(np.float64, na_value=np.nan)
-            is_full = not bare or (np.abs(values[row]) > 0).sum() >= max(2, values.shape[1] / 2)
-            if is_full and summed_share(values, row) >= (1 if bare else 0.5):
-                on_note(f"Dropped the {place} row, which totals the others.")
-                return table.drop(index=table.index[row])
+        if words:
+            is_named = any(map(is_total if target is None else _MENTION.search, words))
+            found = is_named and summed_share(_values(numbers), row) >= 0.5
+        elif found := unnamed and len(table) >= _FEWEST_UNNAMED:
+            values = _values(table.select_dtypes("number"))
+            least = max(2, values.shape[1] / 2) if target is None else 1
+            found = (np.abs(values[row]) > 0).sum() >= least and summed_share(values, row) == 1
+        if found:
+            on_note(f"Dropped the {place} row, which totals the others.")
+            return table.drop(index=table.index[row])
     return table
+
+
+def _values(numbers: pd.DataFrame) -> FloatArray:
+    return np.asarray(numbers.to_numpy(np.float64, na_value=np.nan))

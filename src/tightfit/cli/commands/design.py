@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from tightfit.cli.options import json_option, output_option, seed_option, time_limit_option
 from tightfit.cli.reading import reading_options
 from tightfit.cli.reporting import report_option
 
@@ -71,24 +72,13 @@ from tightfit.cli.reporting import report_option
     multiple=True,
     help="A column of the file to copy to the sheet, and leave out of the model. Repeatable.",
 )
-@click.option(
-    "--seed",
-    type=click.IntRange(0, 2**32 - 1),
-    default=0,
-    show_default=True,
-    help="Seeds the search and the order of the runs.",
-)
+@seed_option("Seeds the search and the order of the runs.")
 @click.option(
     "--restarts", type=click.IntRange(min=0), help="Searches to make.  [default: while they help]"
 )
-@click.option(
-    "--time-limit",
-    type=click.FloatRange(min=0),
-    metavar="SECONDS",
-    help="Stop, and certify what there is.",
-)
-@click.option("-o", "--output", metavar="FILE", help="Write the run sheet as CSV.")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@time_limit_option
+@output_option("Write the run sheet as CSV.")
+@json_option
 @report_option
 @reading_options
 def design(**options: Any) -> None:

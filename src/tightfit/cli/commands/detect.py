@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from tightfit.cli.options import json_option, output_option
 from tightfit.cli.reading import reading_options
 from tightfit.cli.reporting import report_option
 
@@ -43,8 +44,8 @@ from tightfit.cli.reporting import report_option
     help="The cost of one kind of decision. Repeatable.  [default: 1 for each error]",
 )
 @click.option("--curve", metavar="FILE", help="Write the trade-off of the two errors as CSV.")
-@click.option("-o", "--output", metavar="FILE", help="Write the rule as CSV.")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@output_option("Write the rule as CSV.")
+@json_option
 @report_option
 @reading_options
 def detect(**options: Any) -> None:

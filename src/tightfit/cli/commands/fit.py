@@ -6,6 +6,14 @@ import click
 from click.core import ParameterSource
 
 from tightfit.cli.models import Model, models
+from tightfit.cli.options import (
+    drop_option,
+    json_option,
+    output_option,
+    seed_option,
+    time_limit_option,
+    tol_option,
+)
 from tightfit.cli.output import certificate_lines, say, say_json
 from tightfit.cli.reading import reading_options
 from tightfit.cli.reporting import report_option, write_report
@@ -44,7 +52,7 @@ _OWN = {option.name: option for model in models().values() for option in model.o
     type=click.FloatRange(0, 1),
     help="The penalty's share that is not ridge.  [default: 0.5 for elastic-net, else 1]",
 )
-@click.option("--drop", metavar="COLUMN", multiple=True, help="Leave a column out. Repeatable.")
+@drop_option
 @click.option("--weight", metavar="COLUMN", help="How much each row counts.")
 @click.option("--offset", metavar="COLUMN", help="A known term, such as the log of an exposure.")
 @click.option("--group", metavar="COLUMN", help="Rows that agree on it share a fold.")
@@ -62,24 +70,9 @@ _OWN = {option.name: option for model in models().values() for option in model.o
     show_default=True,
     help="Take the least error, or the sparsest model within one standard error of it.",
 )
-@click.option(
-    "--seed",
-    type=click.IntRange(0, 2**32 - 1),
-    default=0,
-    show_default=True,
-    help="Shuffles the rows into folds.",
-)
-@click.option(
-    "--tol",
-    type=click.FloatRange(min=0),
-    help="The relative gap that counts as optimal.  [default: 1e-6; 1e-4 for hinge losses]",
-)
-@click.option(
-    "--time-limit",
-    type=click.FloatRange(min=0),
-    metavar="SECONDS",
-    help="Stop, and certify what there is.",
-)
+@seed_option("Shuffles the rows into folds.")
+@tol_option("1e-6; 1e-4 for hinge losses")
+@time_limit_option
 @click.option(
     "--scheduler",
     metavar="ADDRESS",
@@ -87,11 +80,9 @@ _OWN = {option.name: option for model in models().values() for option in model.o
     "'data/*.parquet'.",
 )
 @reading_options
-@click.option(
-    "-o", "--output", type=click.Path(dir_okay=False), help="Save the model, for predict."
-)
+@output_option("Save the model, for predict.", csv=False)
 @report_option
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@json_option
 def fit(
     data: str, reading: dict[str, Any], output: str | None, as_json: bool, **options: Any
 ) -> None:

@@ -5,6 +5,14 @@ from typing import Any
 
 import click
 
+from tightfit.cli.options import (
+    drop_option,
+    json_option,
+    output_option,
+    seed_option,
+    time_limit_option,
+    tol_option,
+)
 from tightfit.cli.output import certificate_lines, note, say, say_json, table_lines
 from tightfit.cli.reading import reading_options
 from tightfit.cli.reporting import report_option, write_report
@@ -36,7 +44,7 @@ _REASONS = {
     help="What DATA holds. Coordinates are a table with a row for each model, and x, y and z of "
     "each residue in turn.  [default: a structure for .pdb, .ent and .cif, else a table]",
 )
-@click.option("--drop", metavar="COLUMN", multiple=True, help="Leave a column out. Repeatable.")
+@drop_option
 @click.option("--chain", metavar="NAME", multiple=True, help="Keep only this chain. Repeatable.")
 @click.option(
     "--cutoff",
@@ -45,36 +53,14 @@ _REASONS = {
     help="The reach of an elastic network's springs.  [default: 8]",
 )
 @click.option(
-    "--top", type=click.IntRange(min=0), default=20, show_default=True, help="Edges to print."
+    "--top", "-n", type=click.IntRange(min=0), default=20, show_default=True, help="Edges to print."
 )
-@click.option(
-    "--seed",
-    type=click.IntRange(0, 2**32 - 1),
-    default=0,
-    show_default=True,
-    help="Shuffles a table's rows into folds.",
-)
-@click.option(
-    "--tol",
-    type=click.FloatRange(min=0),
-    default=1e-6,
-    show_default=True,
-    help="The relative gap that counts as optimal.",
-)
-@click.option(
-    "--time-limit",
-    type=click.FloatRange(min=0),
-    metavar="SECONDS",
-    help="Stop, and certify what there is.",
-)
+@seed_option("Shuffles a table's rows into folds.")
+@tol_option("1e-6", 1e-6)
+@time_limit_option
 @reading_options
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object, with every edge.")
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(dir_okay=False),
-    help="Write every edge: as GraphML to a .graphml or .xml file, and otherwise as CSV.",
-)
+@json_option
+@output_option("Write every edge: as GraphML to a .graphml or .xml file, and otherwise as CSV.")
 @report_option
 def graph(data: str, top: int, as_json: bool, output: str | None, **options: Any) -> None:
     """Find which columns of a table depend on each other directly, by the graphical lasso.

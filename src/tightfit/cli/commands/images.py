@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from tightfit.cli.options import json_option, output_option
 from tightfit.cli.output import say, say_json, table_lines
 from tightfit.cli.reporting import report_option, write_report
 from tightfit.cli.saving_plots import check_picture_name, save_plot
@@ -76,8 +77,8 @@ def _check_folder(context: click.Context, argument: click.Parameter, folder: str
     callback=check_picture_name,
     help="Draw a map of thumbnails.",
 )
-@click.option("-o", "--output", metavar="FILE", help="Write one row a picture as CSV.")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@output_option("Write one row a picture as CSV.")
+@json_option
 @report_option
 def images(
     folder: str,

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from tightfit.cli.options import json_option, output_option
 from tightfit.cli.output import certificate_lines, note, plain, say_json
 from tightfit.cli.reading import reading_options
 from tightfit.cli.reporting import frame_lines, report_option, write_report
@@ -18,8 +19,8 @@ from tightfit.report.pictures import of_predictions
     "--keep", metavar="COLUMN", multiple=True, help="Copy a column, such as an id. Repeatable."
 )
 @reading_options
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-@click.option("-o", "--output", type=click.Path(dir_okay=False), help="Write the CSV to a file.")
+@json_option
+@output_option("Write the CSV to a file.")
 @report_option
 def predict(
     model: str,

@@ -27,6 +27,7 @@ from tightfit.cli.reporting import report_option
 @click.option("--rank", type=click.IntRange(min=1), help="The number of factors.  [default: 64]")
 @click.option(
     "--C",
+    "-C",
     "C",
     type=click.FloatRange(min=0, min_open=True),
     help="The price of a missed margin.  [default: by held-out ratings]",

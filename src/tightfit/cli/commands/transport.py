@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from tightfit.cli.options import json_option, output_option, time_limit_option
 from tightfit.cli.output import certificate_lines, say, say_json, table_lines
 from tightfit.cli.reading import reading_options
 from tightfit.cli.reporting import report_option, write_report
@@ -42,15 +43,10 @@ _SHOWN = 50
     type=click.Choice(["euclidean", "sqeuclidean", "manhattan", "great_circle"]),
     help="The distance.  [default: great_circle (km) for latitude and longitude, or euclidean]",
 )
-@click.option(
-    "--time-limit",
-    type=click.FloatRange(min=0),
-    metavar="SECONDS",
-    help="Stop, and certify what there is.",
-)
-@click.option("-o", "--output", metavar="FILE", help="Write the shipments as CSV.")
+@time_limit_option
+@output_option("Write the shipments as CSV.")
 @click.option("--plot", metavar="FILE", callback=check_picture_name, help="Draw the shipments.")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@json_option
 @report_option
 @reading_options
 def transport(
