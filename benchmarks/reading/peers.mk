@@ -1,1 +1,1 @@
-# pandas, the only peer, is one of tightfit's own requirements.
+PEERS_reading := .bench/ratings/python-ready

@@ -39,8 +39,8 @@ def timed(rng, first):
     return mixed(rng, first).with_columns(when=moments.astype("datetime64[ms]"))
 
 
-def write(path, block, size=SIZE):
-    rng, first = np.random.default_rng(0), 0
+def write(path, block, size=SIZE, seed=0):
+    rng, first = np.random.default_rng(seed), 0
     with path.open("wb") as stream:
         while stream.tell() < size:
             stream.write(block(rng, first).write_csv(include_header=not first).encode())

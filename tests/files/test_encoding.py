@@ -128,3 +128,21 @@ def test_categories_have_a_limit(monkeypatch):
     monkeypatch.setattr(tables, "MOST_LEVELS", 2)
     with pytest.raises(InputError, match="3 categories, and the limit is 2"):
         encode(pd.DataFrame({"x": list("abcabc")}))
+
+
+@pytest.mark.parametrize("form", ["%H:%M", "%H:%M:%S", "%I:%M %p", "%H.%M.%S"])
+def test_times_of_day_count_hours_from_midnight(form):
+    times = pd.Series(pd.date_range("2024-01-01", periods=48, freq="30min").strftime(form))
+    table = encode(pd.DataFrame({"time": times}))
+    assert table.matrix()[:, 0].tolist() == [k / 2 for k in range(48)]
+    new = pd.DataFrame({"time": ["6:45 pm", "0:00:36", None]})
+    assert table.encoding.transform(new)[:, 0].tolist() == [18.75, 0.01, 11.75]
+    with pytest.raises(InputError, match="data row 2 has 'noon'"):
+        table.encoding.transform(pd.DataFrame({"time": ["1:00", "noon"]}))
+    with pytest.raises(InputError, match="times of day, but data row 4 has 'noon'"):
+        encode(pd.DataFrame({"time": times.mask(times.index == 3, "noon")}))
+
+
+def test_a_few_times_that_repeat_stay_categories():
+    table = encode(pd.DataFrame({"shift": ["06:00", "14:00", "22:00"] * 4}))
+    assert table.names == ["shift=06:00", "shift=14:00", "shift=22:00"]

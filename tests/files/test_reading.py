@@ -1,14 +1,17 @@
 import bz2
+import datetime
 import gzip
 import io
 import lzma
 import sys
+import tempfile
 import zipfile
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+import xlwt
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
@@ -371,6 +374,8 @@ def test_what_pandas_writes_is_read_back(read, rows, marks, encoding):
         ("", "", "utf-8"),
         ('Title\n\n# a "remark"\n', "", "utf-8-sig"),
         ("", "\nSource: us\n", "utf-8"),
+        ("", "\r\nQuelle: Zürich\r\n\r\n", "utf-8"),
+        ("", "\nQuelle: Zürich\n", "cp1252"),
         ("", "1;n/a;Zürich;2024-01-01;x\n", "cp1252"),
     ],
 )
@@ -387,6 +392,10 @@ def test_a_large_file_is_read_in_place_with_the_same_result(
         monkeypatch.setattr(excerpt, name, 500)
     pd.testing.assert_frame_equal(read(content, on_note=notes.append), expected)
     assert notes == expected_notes
+    pd.testing.assert_frame_equal(read(gzip.compress(content)), expected)
+    monkeypatch.setattr(tempfile, "tempdir", "/no/such/folder")  # As if there were no room.
+    pd.testing.assert_frame_equal(read(gzip.compress(content)), expected)
+    pd.testing.assert_frame_equal(read(content), expected)
     assert expected.iloc[1].tolist() == ["0001", 1.5, "b", pd.Timestamp("1900-01-02"), "n1"]
     assert expected.iloc[2000].isna().sum() == 4
 
@@ -397,3 +406,31 @@ def test_a_wide_table_reads_like_a_narrow_one(read, gap):
     frame = pd.DataFrame(values / 8).add_prefix("x").assign(x7=values[:, 7])
     frame.iloc[3, 5] = gap
     pd.testing.assert_frame_equal(read(frame.to_csv(index=False, lineterminator="\r\n")), frame)
+
+
+def old_workbook(rows):
+    book, held = xlwt.Workbook(), io.BytesIO()
+    sheet = book.add_sheet("Data")
+    formats = {datetime.date: "DD/MM/YYYY", datetime.time: "hh:mm"}
+    for i, row in enumerate(rows):
+        for j, cell in enumerate(row):
+            sheet.write(i, j, cell, xlwt.easyxf(num_format_str=formats.get(type(cell), "General")))
+    book.save(held)
+    return held.getvalue()
+
+
+@pytest.mark.parametrize("write", [old_workbook, lambda rows: workbook(Data=rows)])
+def test_workbooks_old_and_new_keep_their_dates_times_and_codes(read, write):
+    typed = [[datetime.date(2024, 2, k), datetime.time(18, k), f"00{k}", k > 1] for k in (1, 2, 3)]
+    more = [["day", "time", "code", "sold"], *typed]
+    content = write([["Flats"], [], *(a + b for a, b in zip(GRID, more, strict=True))])
+    frame = read(content)
+    pd.testing.assert_frame_equal(frame.iloc[:, :3], EXPECTED)
+    assert frame.iloc[1, 3:].tolist() == [pd.Timestamp("2024-02-02"), "18:02:00", "002", True]
+    with pytest.raises(InputError, match="Cannot read"):
+        read(content[:600])
+
+
+def test_an_open_document_sheet_is_read(read):
+    EXPECTED.to_excel(held := io.BytesIO(), engine="odf", index=False)
+    pd.testing.assert_frame_equal(read(held.getvalue()), EXPECTED)

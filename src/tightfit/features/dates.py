@@ -34,6 +34,11 @@ _YEAR_FIRST, _YEAR_LAST, *_NAMED = (
 )
 _WHOLE_MONTHS = [re.compile(r"(?P<year>[12]\d{3})-(?P<month>\d\d)")]
 _WHOLE_MONTHS.append(re.compile(rf"{_NAME}[- ](?P<year>\d{{4}})", re.IGNORECASE))
+# With points only 18.00.00 is a time: 18.00 is a number.
+_CLOCK = re.compile(
+    r"([01]?\d|2[0-4])(?::|\.(?=\d\d\.))([0-5]\d)(?:[:.]([0-5]\d(?:\.\d+)?))? ?(?:([AP])\.?M\.?)?",
+    re.IGNORECASE | re.ASCII,
+)
 _PROBE = 100
 
 
@@ -84,6 +89,15 @@ def days(column: pd.Series) -> FloatArray:
     if column.dtype.kind == "M":
         column = column.dt.as_unit("us") - pd.Timestamp(0, unit="s", tz=column.dt.tz)
     return np.asarray(column / pd.Timedelta(days=1), np.float64)
+
+
+def hours(word: str) -> float:
+    """Return a time of day, such as 18:30 or 6:30 PM, as hours since midnight. Otherwise NaN."""
+    if not (found := _CLOCK.fullmatch(word)):
+        return np.nan
+    hour, minute, second, half = found.groups()
+    whole = int(hour) % 12 + 12 * (half in "Pp") if half else int(hour)
+    return whole + int(minute) / 60 + float(second or 0) / 3600
 
 
 def _match(word: str) -> re.Match[str] | None:

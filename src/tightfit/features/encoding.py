@@ -14,7 +14,7 @@ from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.errors import InputError
 from tightfit.core.wording import counted, listed
 from tightfit.features import cells, faults
-from tightfit.features.dates import date_fault, days
+from tightfit.features.dates import date_fault, days, hours
 
 MISSING_LEVEL = "(missing)"
 _DENSE_INDICATORS = 20_000_000  # Beyond this many cells the indicators are kept sparse.
@@ -58,8 +58,8 @@ class Category:
 class Encoding:
     """The matrix's columns: ``numbers``, ``sparse_numbers``, and each category's indicators.
 
-    ``dates`` names those of ``numbers`` that count days. ``medians`` fills their missing cells,
-    which include the codes ``na``.
+    ``dates`` names those of ``numbers`` that count days, and ``times`` those that count hours from
+    midnight. ``medians`` fills their missing cells, which include the codes ``na``.
     """
 
     numbers: list[str]
@@ -68,6 +68,7 @@ class Encoding:
     sparse_numbers: list[str]
     categories: list[Category]
     na: list[str]
+    times: Sequence[str] = ()
 
     @classmethod
     def of_numbers(cls, names: list[str], na: Sequence[str] = ()) -> "Encoding":
@@ -112,7 +113,9 @@ class Encoding:
     def _numbers(self, frame: pd.DataFrame) -> FloatArray:
         style, dates = cells.Style(usual_decimal=".", na=tuple(self.na)), set(self.dates)
         for name, kind in frame.dtypes.items():
-            if name in dates or kind.kind not in "fiub":
+            if name in self.times:
+                frame[name] = _hours(frame[name], style)
+            elif name in dates or kind.kind not in "fiub":
                 frame[name] = _measured(frame[name], name in dates, style)
         values = frame.to_numpy(np.float64, na_value=np.nan)
         faults.refuse_infinities(frame, values)
@@ -150,6 +153,16 @@ def _measured(column: pd.Series, is_date: bool, style: cells.Style) -> FloatArra
         advice = "Correct the cell, or give it to --na if it means missing"
     holds = f"{'dates' if is_date else 'numbers'} in the fit"
     raise faults.misfit(column, int(np.argmax(codes == odd)), holds, advice)
+
+
+def _hours(column: pd.Series, style: cells.Style) -> FloatArray:
+    """Return a column that the fit had as times of day, or name a cell that is none."""
+    codes, words = cells.distinct_words(cells.interpret(column, style))
+    values = np.array([*map(hours, words), np.nan])[codes]
+    if (unread := np.isnan(values) & (codes >= 0)).any():
+        holds = "times of day in the fit"
+        raise faults.misfit(column, int(unread.argmax()), holds, "Write times like 18:30")
+    return values
 
 
 def select(

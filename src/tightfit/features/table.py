@@ -13,7 +13,7 @@ from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.errors import InputError
 from tightfit.core.wording import counted, listed
 from tightfit.features import cells
-from tightfit.features.dates import days
+from tightfit.features.dates import days, hours
 from tightfit.features.encoding import (
     MISSING_LEVEL,
     Category,
@@ -23,9 +23,15 @@ from tightfit.features.encoding import (
     one_hot,
     sparse_block,
 )
-from tightfit.features.faults import refuse_infinities, refuse_missing_codes, refuse_stray_words
+from tightfit.features.faults import (
+    misfit,
+    refuse_infinities,
+    refuse_missing_codes,
+    refuse_stray_words,
+)
 
 MOST_LEVELS = 100_000
+_FEW_TIMES = 24
 _NUMBERING = re.compile(
     r"(?i:unnamed: 0|#|index|nr?o?\.|nr|row|rownames|obs|(?:.*[ _.-])?id|id[ _.-].*)|.*[a-z]I[dD]"
 )
@@ -77,7 +83,7 @@ def encode(frame: pd.DataFrame, drop_first: bool = False) -> EncodedTable:
     ``drop_first`` leaves out each category's first level, as the reference for the others.
     """
     left_out: dict[str, list[str]] = {"empty": [], "constant": [], "identifiers": []}
-    frame, dates = _measurable(frame)
+    frame, dates, times = _measurable(frame)
     kinds = frame.dtypes.tolist()
     stored = np.array([is_sparse(kind) for kind in kinds], bool)
     numeric = np.array([kind.kind in "fiub" for kind in kinds], bool)
@@ -88,9 +94,9 @@ def encode(frame: pd.DataFrame, drop_first: bool = False) -> EncodedTable:
     sparse_names, block = _sparse_numbers(frame if stored.all() else frame.loc[:, stored], left_out)
     words = [_category(frame[name], drop_first, left_out) for name in frame.columns[~numeric]]
     categories = [each[0] for each in words if each]
-    dates = [name for name in dates if name in dense_names]
+    dates, times = ([name for name in each if name in dense_names] for each in (dates, times))
     na = list(frame.attrs.get("na", ()))
-    encoding = Encoding(dense_names, dates, _medians(numbers), sparse_names, categories, na)
+    encoding = Encoding(dense_names, dates, _medians(numbers), sparse_names, categories, na, times)
     unknown = sum(int(frame[each.name].isna().sum()) for each in categories)
     names, notes = encoding.names, _notes(encoding, np.isnan(numbers), unknown, left_out)
     if not names:
@@ -102,12 +108,12 @@ def encode(frame: pd.DataFrame, drop_first: bool = False) -> EncodedTable:
     return EncodedTable(names, numbers, rest, notes, encoding)
 
 
-def _measurable(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-    """Turn dates into days, and name them.
+def _measurable(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str], list[str]]:
+    """Turn dates into days and times of day into hours, and name those of each kind.
 
     Text is read once more, since the word that made it text may have gone with a dropped row.
     """
-    changed, dates = {}, []
+    changed, dates, times = {}, [], []
     for name, kind in frame.dtypes.items():
         if kind.kind in "fiub" or isinstance(kind, pd.CategoricalDtype):
             continue
@@ -119,10 +125,29 @@ def _measurable(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
             dates.append(name)
         elif column.dtype.kind in "fiub":
             changed[name] = column
+        elif (clock := _times_of_day(column)) is not None:
+            changed[name] = clock
+            times.append(name)
     if changed:  # Even a shallow copy takes a Python step for each column.
         frame = frame.copy(deep=False)
         frame[list(changed)] = pd.DataFrame(changed, frame.index)
-    return frame, dates
+    return frame, dates, times
+
+
+def _times_of_day(column: pd.Series) -> FloatArray | None:
+    """Return hours since midnight. A few times that repeat do better with a level for each."""
+    top = cells.distinct_words(column.iloc[:100])[1]
+    if 2 * np.isnan([*map(hours, top)]).sum() > len(top):
+        return None
+    codes, words = cells.distinct_words(column)
+    values = np.array([*map(hours, words), np.nan])
+    unread = np.isnan(values[:-1])
+    if len(words) <= min(_FEW_TIMES, column.count() / 2) or unread.mean() > 0.1:
+        return None
+    if unread.any():
+        advice = "Write it like 18:30, give it to --na if it means missing, or drop the column"
+        raise misfit(column, int(np.argmax(codes == unread.argmax())), "times of day", advice)
+    return values[codes]
 
 
 def _numbers(frame: pd.DataFrame, left_out: dict[str, list[str]]) -> tuple[list[str], FloatArray]:
@@ -208,6 +233,8 @@ def _notes(
     notes = []
     if encoding.dates:
         notes.append(f"Counted {listed(encoding.dates)} in days, from 1970-01-01.")
+    if encoding.times:
+        notes.append(f"Counted {listed([*encoding.times])} in hours, from midnight.")
     if gaps.any():
         notes.append(filling_note(encoding.numbers, gaps))
     if encoding.categories:

@@ -4,8 +4,10 @@ import functools
 import io
 import itertools
 import re
+import shutil
 import warnings
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -15,7 +17,7 @@ import pandas as pd
 from tightfit.core.errors import InputError
 from tightfit.features import cells
 from tightfit.files import limits, records
-from tightfit.files.excerpt import PIECE, PIECES, Excerpt, NeedsWholeFile
+from tightfit.files.excerpt import PIECE, PIECES, Excerpt, NeedsWholeFile, scratch_file
 from tightfit.files.layout import Layout
 from tightfit.files.source import line_number
 
@@ -160,16 +162,13 @@ class _Slice(io.TextIOBase):
 
 def _read(content: str | Excerpt, source: str, layout: Layout, **options: Any) -> pd.DataFrame:
     width = len(layout.names)
-    if isinstance(content, str):
-        first = layout.start + content.startswith("\n", layout.start)
-        options["filepath_or_buffer"] = _Slice(content, first, layout.end)
-    else:  # Given a path, pandas maps the file and parses it in threads.
-        options |= {"filepath_or_buffer": content.path, "skiprows": _lines_above(content, layout)}
     try:
-        with warnings.catch_warnings():
+        with _rows(content, layout) as (rows, skipped), warnings.catch_warnings():
             warnings.simplefilter("error", pd.errors.ParserWarning)  # It warns of lost cells.
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
             return pd.read_csv(
+                rows,
+                skiprows=skipped,
                 sep=layout.separator,
                 names=range(width),
                 index_col=False,
@@ -188,12 +187,25 @@ def _read(content: str | Excerpt, source: str, layout: Layout, **options: Any) -
         ) from None
 
 
-def _lines_above(excerpt: Excerpt, layout: Layout) -> int:
-    """Count the lines for pandas to skip. It cannot skip a footer, and it counts by records."""
-    above = excerpt.text[: layout.start + 1].split("\n")[:-1]
-    if excerpt.text[layout.end :].strip() or any(line.count('"') % 2 for line in above):
+@contextmanager
+def _rows(content: str | Excerpt, layout: Layout) -> Iterator[tuple[Any, int]]:
+    """Yield what pandas is to read, and the lines to skip. Given a path, it parses in threads."""
+    if isinstance(content, str):
+        yield _Slice(content, layout.start + content.startswith("\n", layout.start), layout.end), 0
+        return
+    above = content.text[: layout.start + 1].split("\n")[:-1]
+    if any(line.count('"') % 2 for line in above):  # pandas would skip records, not lines.
         raise NeedsWholeFile
-    return len(above)
+    if not (footer := content.text[layout.end :].encode()).strip():
+        yield content.path, len(above)
+        return
+    with scratch_file() as copy:  # pandas cannot stop above a footer.
+        with open(shutil.copyfile(content.path, copy), "r+b") as stream:
+            end = stream.seek(-len(footer), io.SEEK_END)
+            if stream.read() != footer:
+                raise NeedsWholeFile
+            stream.truncate(end)
+        yield copy, len(above)
 
 
 def _cause(error: Exception, text: str, layout: Layout) -> str:

@@ -2,7 +2,11 @@
 
 import os
 import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from tightfit.files import limits
 from tightfit.files.source import decode, is_packed
@@ -25,16 +29,16 @@ class Excerpt:
     share: float
 
 
-def excerpt_of(path: str) -> Excerpt | None:
-    """Return an excerpt, if the path is a large file of plain lines."""
+def excerpt_of(path: str, source: str) -> Excerpt:
+    """Return an excerpt. Any path but that of a large file of plain lines needs the whole."""
     path = os.path.abspath(os.path.expanduser(path))
     if not os.path.isfile(path) or not LARGE < (size := os.path.getsize(path)) <= limits.MOST_BYTES:
-        return None
+        raise NeedsWholeFile
     try:
         with open(path, "rb") as stream:
             head = stream.read(_HEAD)
             if is_packed(head) or b"\0" in head or re.search(rb"\r[^\n]", head):
-                return None
+                raise NeedsWholeFile
             pieces = [head, *(stream.readline(_LONGEST_LINE) for _ in range(8))]
             for j in range(1, PIECES + 1):
                 if (place := (size - PIECE) * j // PIECES) > stream.tell():
@@ -42,6 +46,16 @@ def excerpt_of(path: str) -> Excerpt | None:
                     stream.readline(_LONGEST_LINE)
                 pieces += [stream.read(PIECE), stream.readline(_LONGEST_LINE)]
     except OSError:
-        return None
+        raise NeedsWholeFile from None
     raw = b"".join(pieces)
-    return Excerpt(path, decode(raw, path), len(raw) / size)
+    return Excerpt(path, decode(raw, source), len(raw) / size)
+
+
+@contextmanager
+def scratch_file() -> Iterator[Path]:
+    """Yield a private, temporary path. Parsing a copy in threads beats parsing memory in one."""
+    try:
+        with tempfile.TemporaryDirectory(prefix="tightfit") as folder:
+            yield Path(folder, "table")
+    except OSError:  # There is no room for the copy.
+        raise NeedsWholeFile from None

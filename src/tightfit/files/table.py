@@ -14,8 +14,8 @@ import pandas as pd
 
 from tightfit.core.errors import InputError
 from tightfit.features import cells
-from tightfit.files import aligned, delimited, limits, records, svmlight, workbook
-from tightfit.files.excerpt import Excerpt, NeedsWholeFile, excerpt_of
+from tightfit.files import aligned, delimited, excerpt, limits, records, svmlight, workbook
+from tightfit.files.excerpt import Excerpt, NeedsWholeFile
 from tightfit.files.layout import HeaderRow, find_layout, top_of_table
 from tightfit.files.source import decode, read_bytes
 
@@ -127,13 +127,9 @@ def _check_options(sep: Any, decimal: Any, header_row: Any, dates: Any, empty: A
 def _read(path: str, asked: _Asked) -> pd.DataFrame:
     """Tell the format by the content, and read it."""
     source, style, is_example = asked.source, asked.style, path.startswith("example:")
-    if asked.sheet is None and path != "-" and (excerpt := excerpt_of(path)):
-        notes: list[str] = []
+    if asked.sheet is None and path != "-":
         with contextlib.suppress(NeedsWholeFile):
-            frame = _from_text(excerpt, replace(asked, style=replace(style, on_note=notes.append)))
-            for note in notes:
-                style.on_note(note)
-            return frame
+            return _in_place(path, asked)
     raw = b"" if is_example else read_bytes(path, source)
     if raw.startswith(workbook.MAGIC):
         text = workbook.to_delimited(raw, source, asked.sheet, style.on_note)
@@ -145,9 +141,24 @@ def _read(path: str, asked: _Asked) -> pd.DataFrame:
         return _retyped(_example(path.removeprefix("example:")), style, asked.typed)
     if raw.startswith(b"PAR1") and b"\0" in raw:
         return _retyped(_parquet(raw, source), style, asked.typed)
+    was_tried = os.path.isfile(path) and os.path.getsize(path) == len(raw)
+    if len(raw) > excerpt.LARGE and not was_tried:
+        with contextlib.suppress(NeedsWholeFile), excerpt.scratch_file() as copy:
+            copy.write_bytes(raw)  # It came unpacked or through a pipe.
+            return _in_place(str(copy), asked)
     text = decode(raw, source)
     del raw
     return _from_text(text, asked)
+
+
+def _in_place(path: str, asked: _Asked) -> pd.DataFrame:
+    """Read a large file of plain lines without loading its text. Notes wait until that works."""
+    notes: list[str] = []
+    quiet = replace(asked, style=replace(asked.style, on_note=notes.append))
+    frame = _from_text(excerpt.excerpt_of(path, asked.source), quiet)
+    for note in notes:
+        asked.style.on_note(note)
+    return frame
 
 
 def _example(name: str) -> pd.DataFrame:

@@ -40,6 +40,16 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         One of tightfit's own, fitted. It may not hold a function, such as a kernel of your own.
     path : str or path
         By custom it ends in ``.tightfit``.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from tightfit import Lasso
+    >>> model = Lasso(alpha=0.5).fit([[0], [2]], [0, 4])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save(model, f"{folder}/line.tightfit")
+    ...     load(f"{folder}/line.tightfit").coef_.round(6)
+    array([1.5])
     """
     if name_of(type(model)) is None:
         raise InputError(
@@ -68,6 +78,11 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
 def load(path: str | os.PathLike[str]) -> Any:
     """Read a model that ``save`` or ``tightfit fit -o`` wrote. No code from the file is run.
+
+    Parameters
+    ----------
+    path : str or path
+        A file of this release or an earlier one. A damaged file raises ``InputError``.
 
     Returns
     -------
