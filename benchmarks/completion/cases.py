@@ -2,7 +2,7 @@
 
 softImpute is told the rank, and gets what tightfit's effects leave. A factorization, or a choice of
 alpha, is judged on held-out ratings. There cmfrec is told the penalties that tightfit chose, and
-fits once for each that was tried.
+its time counts once for each fold and penalty that was tried.
 """
 
 from functools import partial
@@ -57,19 +57,34 @@ def nuclear(data, alpha, form=as_pairs, effects=False):
         return np.sum((left - answer[1:]) ** 2) / 2 + alpha * answer[0]
 
     rank = min(model.rank_ + 2, pairs.max(axis=0).min())
-    call = partial(foreign, (pairs, left), "softImpute")
-    ladders = {
-        f"softImpute, {kind}": [partial(call, kind, alpha, rank, 10.0**-k) for k in range(3, 11)]
-        for kind in (["als", "svd"] if len(values) < 5000 else ["als"])
-    }
-    return Contest(fit, ladders, objective, ACCURACY)
+    excesses = []
+
+    def call(kind, threshold):
+        found = foreign((pairs, left), "softImpute", kind, alpha, rank, threshold)
+        excesses.append(objective(found.answer) / objective(model) - 1)
+        return found
+
+    def ladder(kind):
+        threshold = 1e-3
+        while threshold > 1e-12:
+            yield partial(call, kind, threshold)
+            # The excess falls no faster than the threshold.
+            threshold /= max(3.2, excesses[-1] / ACCURACY)
+
+    kinds = ["svd", "als"] if len(values) < 10_000 else ["als"]
+    return Contest(fit, {f"softImpute, {k}": ladder(k) for k in kinds}, objective, ACCURACY)
+
+
+def fits_of(model, ratings):
+    """Return the number of fits in a model's search, with the last one."""
+    return 1 + max(len(model.cv_results_) - 1, 0) * min(-(-15_000 // ratings), 10)
 
 
 def held_out(model, data, form=as_pairs):
     train, (held, truth) = split(*data, 0.1)
     fit = partial(model.fit, *form(*train))
     asked = form(held, truth)[0] if form is as_words else held
-    rank, fits = max(fit().rank_, 1), max(len(model.cv_results_), 1)
+    rank, fits = max(fit().rank_, 1), fits_of(model, len(train[1]))
 
     def cmfrec(iterations):
         lambdas = [*model.shrinkage_, *[model.alpha_] * 4]
@@ -101,8 +116,7 @@ def conic(model, data):
         paid = C * cp.sum(cp.pos(1 - cp.multiply(np.sign(values), known))) if hinge else 0
         problem = cp.Problem(cp.Minimize(goal + paid), [] if hinge else [known == values])
         problem.solve("SCS", eps=eps)
-        fits = max(len(model.cv_results_), 1)
-        return Timed(fits * problem.solver_stats.solve_time, problem.objective.value)
+        return Timed(fits_of(model, len(values)) * problem.solver_stats.solve_time, problem.objective.value)
 
     C = getattr(fit(), "C_", None)
     ladder = [partial(call, C, 10 ** (-k / 2)) for k in range(6, 16)]
@@ -176,8 +190,8 @@ CASES = {
     "completion, sparse 1,000 x 800, alpha 20": lambda s: nuclear(
         uniform(1000, 800, 40_000, 3, 0.5, s), 20, as_sparse
     ),
-    "completion, 20,000 x 6,000, alpha 14": lambda s: nuclear(
-        uniform(20_000, 6000, 1_200_000, 3, 0.5, s), 14
+    "completion, 8,000 x 6,000, alpha 20": lambda s: nuclear(
+        uniform(8000, 6000, 800_000, 3, 0.5, s), 20
     ),
     "completion, films with text ids, alpha 25": lambda s: nuclear(
         real("films"), 25, as_words, True

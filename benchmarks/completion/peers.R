@@ -12,6 +12,11 @@ set.seed(0)
 if (arguments[2] == "softImpute") {  # The options: type, lambda, rank.max, thresh.
   suppressMessages(library(softImpute))
   x <- Incomplete(pairs[, 1] + 1, pairs[, 2] + 1, values)
+  if (length(values) > 0.2 * prod(dim(x))) {  # Its dense form is then the faster.
+    x <- matrix(NA, nrow(x), ncol(x))
+    x[pairs + 1] <- values
+  }
+  invisible(softImpute(diag(3), 1, 0.1, options[[1]]))
   numbers <- as.numeric(options[-1])
   start <- Sys.time()
   fit <- softImpute(x, numbers[2], numbers[1], options[[1]], thresh = numbers[3], maxit = 1e5)
