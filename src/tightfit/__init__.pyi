@@ -7,6 +7,7 @@ from .completion.matrix_factorization import MatrixFactorization as MatrixFactor
 from .completion.max_margin_factorization import MaxMarginFactorization as MaxMarginFactorization
 from .core.certificate import Certificate as Certificate
 from .core.certificate import Status as Status
+from .core.convergence import ConvergenceWarning as ConvergenceWarning
 from .core.ellipsoid import Ellipsoid as Ellipsoid
 from .core.errors import GridEdgeWarning as GridEdgeWarning
 from .core.errors import InfeasibleError as InfeasibleError
@@ -14,7 +15,6 @@ from .core.errors import InputError as InputError
 from .core.errors import SeparationError as SeparationError
 from .core.errors import UnboundedError as UnboundedError
 from .core.plots import plot_precision_recall as plot_precision_recall
-from .core.stopping import ConvergenceWarning as ConvergenceWarning
 from .design.candidates import candidate_runs as candidate_runs
 from .design.enclosing import enclosing_ellipsoid as enclosing_ellipsoid
 from .design.optimal import optimal_design as optimal_design

@@ -7,16 +7,17 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils import check_array, column_or_1d
 
 from tightfit.core.arrays import AnyArray, FloatArray
 from tightfit.core.errors import InputError
 from tightfit.core.labels import aligned, is_pandas
 
+_NUMBER = (float, int, Real)  # The test for the abstract class is slow.
+
 
 def check_number(name: str, value: Any, low: float, high: float = math.inf) -> float:
     """Return a finite number from ``low`` to ``high``."""
-    if not (isinstance(value, Real) and low <= float(value) <= high and math.isfinite(value)):
+    if not (isinstance(value, _NUMBER) and low <= float(value) <= high and math.isfinite(value)):
         span = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
         raise InputError(f"{name} must be a finite number {span}, not {value!r}.")
     return float(value)
@@ -78,6 +79,8 @@ def check_matrix(X: Any) -> Any:
     for name, kind in zip(getattr(X, "columns", ()), kinds, strict=False):
         if getattr(kind, "kind", "f") not in "fiub" and not _holds_numbers(X[name]):
             raise InputError(f"Column {name!r} of X holds {kind}, not numbers. Encode or drop it.")
+    from sklearn.utils import check_array
+
     X = check_array(X, accept_sparse=("csr", "csc"), ensure_all_finite=False, input_name="X")
     if X.dtype.kind not in "fiub":
         raise InputError(f"X holds {X.dtype}, not numbers.")
@@ -110,6 +113,8 @@ def check_finite(name: str, values: Any, names: list[str] | None = None) -> None
 
 def check_floats(name: str, values: Any) -> FloatArray:
     """Return any array-like of real numbers as float64."""
+    if type(values) is np.ndarray and values.dtype == np.float64:
+        return values
     refuse_partitioned(name, values)
     if sparse.issparse(values):
         raise InputError(f"{name} must be dense, not sparse. Call its toarray().")
@@ -146,7 +151,11 @@ def check_single_target(y: Any) -> AnyArray:
     if isinstance(y, list | tuple) and array.dtype.kind == "U":
         given = np.array(y, object)  # Beside text, NumPy would spell out NaN and numbers.
         array = array if all(isinstance(label, str) for label in given.flat) else given
-    return column_or_1d(array, warn=True) if array.shape[1:] == (1,) else array
+    if array.shape[1:] != (1,):
+        return array
+    from sklearn.utils import column_or_1d
+
+    return column_or_1d(array, warn=True)
 
 
 def check_per_column(

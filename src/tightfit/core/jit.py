@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import logging
+import pickle
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.runtime import rtsys
 from numba.extending import overload
 
@@ -69,15 +70,42 @@ def method(generic: Callable[..., Any], *owners: type) -> Callable[[Function], F
     return register
 
 
+class _Files(IndexDataCacheFile):
+    """One file for each signature and processor, which starts with the stamp of its source.
+
+    Numba's index would be unpickled before its stamp is compared, which fails once a class that it
+    names has gone. And two processes that compile at once can give two signatures one number.
+    """
+
+    def save(self, key: Any, data: Any) -> None:
+        with self._open_for_write(self._path(key)) as file:
+            file.write(self._header() + self._dump(data))
+
+    def load(self, key: Any) -> Any:
+        with suppress(OSError), open(self._path(key), "rb") as file:
+            if file.read(len(header := self._header())) == header:
+                return pickle.load(file)
+        return None
+
+    def _path(self, key: Any) -> str:
+        number = int(hashlib.sha256(repr(key[:2]).encode()).hexdigest()[:12], 16)
+        return str(self._data_path(self._data_name(number)))
+
+    def _header(self) -> bytes:
+        return f"{self._version} {self._source_stamp}\n".encode()
+
+
 class _SourceKeyedCache(FunctionCache):
     """Numba's cache, which on its own would miss a changed callee in another file."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         # A kernel calls only its own family's code and the core's.
-        family = function.__module__.partition(".")[2].partition(".")[0]
-        stamp = self._cache_file._source_stamp
-        self._cache_file._source_stamp = (stamp, _source_hash("core"), _source_hash(family))
+        package, _, inside = function.__module__.partition(".")
+        stamp = [_source_hash("core"), _source_hash(inside.partition(".")[0])]
+        if package != _PACKAGE.name:
+            stamp.append(self._impl.locator.get_source_stamp())
+        self._cache_file = _Files(self._cache_path, self._impl.filename_base, stamp)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         # Numba would first import all that it needs to compile, which a cached kernel does not.

@@ -73,10 +73,12 @@ def load(_typing: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def store(_typing: Any, array: Any, index: Any, values: Any) -> Any:
-    """Set the float64 values that follow one another in memory from ``array[index]``."""
+    """Set the floats that follow one another in memory from ``array[index]``."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[2], _address(context, builder, signature, arguments)[0], align=1)
+        pointer, vector = _address(context, builder, signature, arguments)
+        stored = arguments[2] if vector == _VECTOR else builder.fptrunc(arguments[2], vector)
+        builder.store(stored, pointer, align=1)
         return context.get_dummy_value()
 
     return types.none(array, UniTuple(types.intp, array.ndim), _lanes), generate
@@ -115,17 +117,21 @@ def multiply_add(_typing: Any, number: Any, vector: Any, total: Any) -> Any:
     return _lanes(types.float64, _lanes, _lanes), generate
 
 
+def fetch(builder: Any, pointer: Any, level: int) -> None:
+    """Emit the instruction that starts to load an address into the cache of some level."""
+    flag = ir.IntType(32)
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    read, locality, data = flag(0), flag(4 - level), flag(1)
+    builder.call(function, [builder.bitcast(pointer, cgutils.voidptr_t), read, locality, data])
+
+
 @intrinsic
 def prefetch(_typing: Any, array: Any, index: Any) -> Any:
     """Start fetching ``array[index]`` into cache. An index past the end does no harm."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer = _address(context, builder, signature, arguments)[0]
-        flag = ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        read, keep, data = flag(0), flag(3), flag(1)
-        builder.call(function, [builder.bitcast(pointer, cgutils.voidptr_t), read, keep, data])
+        fetch(builder, _address(context, builder, signature, arguments)[0], level=1)
         return context.get_dummy_value()
 
     return types.none(array, UniTuple(types.intp, array.ndim)), generate

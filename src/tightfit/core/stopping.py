@@ -5,8 +5,6 @@ import time
 import warnings
 from collections.abc import Sequence
 
-from sklearn.exceptions import ConvergenceWarning
-
 from tightfit.core import threads
 from tightfit.core.certificate import Certificate, Status, relative_gap
 from tightfit.core.checks import check_integer, check_number
@@ -51,6 +49,8 @@ class StoppingRule:
         stopped = [each for each in certificates if each.status is Status.STOPPED]
         if not stopped:
             return
+        from tightfit.core.convergence import ConvergenceWarning
+
         worst = max(stopped, key=lambda each: each.stationarity or each.relative_gap)
         measure = "stationarity residual" if worst.stationarity else "relative gap"
         if worst.iterations >= self.max_iter:

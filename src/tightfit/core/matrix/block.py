@@ -75,9 +75,17 @@ class Block(ABC):
 
     @abstractmethod
     def products(
-        self, columns: IndexArray, shift: FloatArray, extra: FloatArray, skip: int = 0
+        self,
+        columns: IndexArray,
+        shift: FloatArray,
+        extra: FloatArray,
+        skip: int = 0,
+        kind: type = np.float64,
     ) -> FloatArray:
-        """Return the weighted Gram matrix of ``[S[:, columns], extra]`` from row ``skip`` on."""
+        """Return the weighted Gram matrix of ``[S[:, columns], extra]`` from row ``skip`` on.
+
+        A ``kind`` of float32 allows products of that precision, which may guide but not certify.
+        """
 
     @abstractmethod
     def times(self, columns: IndexArray, shift: FloatArray, coefs: FloatArray) -> FloatArray:

@@ -1,7 +1,6 @@
 """Rows in a NumPy array, read in place whatever its order, strides or type."""
 
 import functools
-import threading
 from typing import Self
 
 import numpy as np
@@ -10,14 +9,13 @@ from numpy.lib.stride_tricks import as_strided
 from tightfit.core import threads
 from tightfit.core.arrays import AnyArray, FloatArray, IndexArray
 from tightfit.core.lanes import LANES
-from tightfit.core.matrix import strided
+from tightfit.core.matrix import gram, strided
 from tightfit.core.matrix.block import FEW_VECTORS, Block, Scaling, middle_value
 from tightfit.core.matrix.quadratic import DensePanel, Quadratic
 from tightfit.core.matrix.strided import Strided
 
 _TILE = 500_000  # Values in a temporary copy, which should stay in cache.
 _MOST_BLOCKS = 16
-_local = threading.local()
 
 
 def readable(X: AnyArray) -> AnyArray:
@@ -81,28 +79,19 @@ class DenseBlock(Block):
         return out
 
     def products(
-        self, columns: IndexArray, shift: FloatArray, extra: FloatArray, skip: int = 0
+        self,
+        columns: IndexArray,
+        shift: FloatArray,
+        extra: FloatArray,
+        skip: int = 0,
+        kind: type = np.float64,
     ) -> FloatArray:
-        width = len(columns) + extra.shape[1]
-        out = np.zeros((width - skip, width))
-        whole = len(columns) == self.X.shape[1] and (columns[1:] > columns[:-1]).all()
-        by_rows = whole and self.storage.column_step == 1
-        for rows in _chunks(self.kept, max(_TILE // width, min(width, 1024))):
-            tile = _scratch(len(rows) * width).reshape(-1, width, order="C" if by_rows else "F")
-            if by_rows:
-                strided.copy_rows(self.storage, rows, shift, tile)
-            else:
-                self._copy(rows, columns, shift, tile.T)
-            tile[:, len(columns) :] = extra[rows]
-            weights = self.weights[rows]
-            if (weights != 1).any():
-                tile *= np.sqrt(weights)[:, None]
-            with threads.lend_to_blas(tile.size * len(out)):
-                new = tile[:, skip:]
-                out[:, skip:] += new.T @ new  # NumPy sees the symmetry, and does half the work.
-                if skip:
-                    out[:, :skip] += new.T @ tile[:, :skip]
-        return out
+        if not (extra.flags.c_contiguous and extra.flags.writeable):
+            extra = extra.copy()  # Each layout would compile the kernel again.
+        source = gram.Source(
+            self.storage, np.ascontiguousarray(columns), shift, extra, self.weights
+        )
+        return gram.products(source, self.kept, skip, kind)
 
     def times(self, columns: IndexArray, shift: FloatArray, coefs: FloatArray) -> FloatArray:
         out = np.zeros((len(self.weights), coefs.shape[1]))
@@ -152,12 +141,13 @@ class DenseBlock(Block):
         return many and self.storage.column_step == 1 and len(vectors) <= FEW_VECTORS
 
     def row_products(self, shift: FloatArray, factor: FloatArray) -> FloatArray:
-        out = np.zeros((len(self.kept),) * 2)
-        for columns in _chunks(np.arange(len(shift)), max(_TILE // len(out), len(out) // 4)):
+        count = len(self.kept)
+        out = np.zeros((count, count))
+        for columns in _chunks(np.arange(len(shift)), max(_TILE // count, count // 2)):
             tile = self.dense(self.kept, columns, shift)
             tile *= factor[columns]
-            with threads.lend_to_blas(tile.size * len(out)):
-                out += tile @ tile.T
+            turned = DenseBlock(tile.T, np.empty((len(columns), 0)), np.ones(len(columns)))
+            out += turned.products(np.arange(count), np.zeros(count), turned.targets)
         return out
 
     def dense(self, rows: IndexArray, columns: IndexArray, shift: FloatArray) -> FloatArray:
@@ -204,15 +194,6 @@ class DenseBlock(Block):
             strided.gather, self.storage, rows, places, columns, scaling, roots, out
         )
         threads.run_ranges(task, len(places), 4 * len(rows) * len(places))
-
-
-def _scratch(size: int) -> FloatArray:
-    """Return this thread's tile. On Dask's workers a new one would fault in every page again."""
-    if not 10_000 < size <= _TILE:
-        return np.empty(size)
-    if not hasattr(_local, "tile"):
-        _local.tile = np.empty(_TILE)
-    return _local.tile[:size]
 
 
 def _chunks(rows: IndexArray, most: int) -> list[IndexArray]:

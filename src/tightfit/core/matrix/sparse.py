@@ -83,7 +83,12 @@ class SparseBlock(Block):
         return out
 
     def products(
-        self, columns: IndexArray, shift: FloatArray, extra: FloatArray, skip: int = 0
+        self,
+        columns: IndexArray,
+        shift: FloatArray,
+        extra: FloatArray,
+        skip: int = 0,
+        kind: type = np.float64,
     ) -> FloatArray:
         count = len(columns)
         out = np.zeros((count + extra.shape[1],) * 2)

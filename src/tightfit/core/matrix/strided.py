@@ -42,14 +42,6 @@ def sums(
 
 
 @kernel
-def copy_rows(X: Strided, rows: IndexArray, shift: FloatArray, out: FloatArray) -> None:
-    for i in range(len(rows)):
-        row = X.flat[rows[i] * X.row_step :]
-        for j in range(len(shift)):
-            out[i, j] = difference(row[j], shift[j])
-
-
-@kernel
 def pick(
     X: Strided,
     rows: IndexArray,

@@ -1,8 +1,11 @@
-"""The penalties. A curved one is one module here, and an entry in ``CURVED``."""
+"""The penalties. A curved one is one module here, and users choose it by its class's name."""
 
-from tightfit.regression.penalties.bridge import Bridge
+import pkgutil
+from importlib import import_module
+
 from tightfit.regression.penalties.curved import Curved
-from tightfit.regression.penalties.mcp import MCP
-from tightfit.regression.penalties.scad import SCAD
 
-CURVED: dict[str, type[Curved]] = {"mcp": MCP, "scad": SCAD, "bridge": Bridge}
+for _module in pkgutil.iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")
+
+CURVED: dict[str, type[Curved]] = {kind.__name__.lower(): kind for kind in Curved.__subclasses__()}
