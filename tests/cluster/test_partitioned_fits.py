@@ -1,5 +1,6 @@
 """Fits to Dask arrays and frames equal those in memory. The scheduler here is a plain loop."""
 
+import functools
 import pickle
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from sklearn.base import clone
 from sklearn.model_selection import KFold, LeaveOneOut, StratifiedKFold
 
 import tightfit as tf
+from tightfit.regression.losses import remembered
 
 CHUNKS = (0, 700, 1, 0, 1299, 400)
 N, P = sum(CHUNKS), 12
@@ -150,7 +152,9 @@ def test_a_large_offset_changes_nothing(model, kind, passes):
         (tf.ElasticNetCV(l1_ratio=[0.5, 1], cv=10).fit, "gaussian", 2),
         (tf.GraphicalLassoCV(alphas=4).fit, "gaussian", 2),
         (tf.LogisticRegression().fit, "binomial", 10),
-        (tf.LogisticRegression(C=np.inf).fit, "binomial", 11),
+        (tf.LogisticRegression(C=np.inf).fit, "binomial", 10),
+        (functools.partial(tf.fit_path, family="binomial", alphas=32), "binomial", 10),
+        (tf.LogisticRegressionCV(cv=3).fit, "binomial", 15),
     ],
 )
 def test_a_fit_takes_few_passes(fit, kind, most, passes):
@@ -161,14 +165,15 @@ def test_a_fit_takes_few_passes(fit, kind, most, passes):
 @pytest.mark.parametrize("rare", [False, True])
 @pytest.mark.parametrize("C", [1.0, np.inf])
 @pytest.mark.parametrize("kind", ["binomial", "multinomial"])
-def test_rough_hessians_of_many_held_rows_change_no_fit(kind, C, rare, passes):
+def test_hessians_of_a_share_of_the_rows_change_no_fit(kind, C, rare, passes, monkeypatch):
+    monkeypatch.setattr(remembered, "_WAIT", 0.0)  # Otherwise so few rows would all be read.
     picks = np.random.default_rng(2).integers(0, N, 20_000)
     rows, y = X[picks, :4], Y[kind][picks]
     if rare:
         rows[:, 3] = np.arange(len(rows)) % 400 == 1
     shared = cut(rows, 7000) + da.zeros(4)  # Partitions with a common task count as held.
     found = tf.LogisticRegression(C=C).fit(shared, y)
-    assert len(passes) <= 14
+    assert len(passes) <= 15
     assert_same_fit(found, tf.LogisticRegression(C=C).fit(rows, y))
 
 

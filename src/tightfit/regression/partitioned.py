@@ -23,7 +23,7 @@ from tightfit.regression.setting import check_setting, mean_losses
 Weigher = Callable[[AnyArray, FloatArray], FloatArray]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Reader:
     """Does for one partition what ``check_sample`` does in memory, given all labels."""
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tightfit.core import threads
 from tightfit.core.arrays import AnyArray, FloatArray, IndexArray
 from tightfit.core.certificate import Certificate
+from tightfit.core.cluster import convoy
 from tightfit.core.cluster.spreading import spread
 from tightfit.core.errors import GridEdgeWarning, SeparationError
 from tightfit.core.progress import Advance, ignore
@@ -24,6 +24,7 @@ _DEEPEST = 1e-24  # The furthest that a grid grows, as a share of its first alph
 _TIE = 1e-9  # Errors this close differ by rounding.
 _TRIFLE = 0.02  # A gain below this share of the error's standard error is not worth pursuing.
 _FITTED = 1e-3  # Below this share of the null loss, a likelihood is all but saturated.
+_SHARED_ENTRIES = 2_000_000
 _WORTH_THREADS = 20_000  # On fewer values the threads would only queue for the GIL.
 
 
@@ -93,11 +94,12 @@ class Search:
         rows, task = self._folds.whole.rows, functools.partial(self._walk, alphas)
         self.alphas = np.concatenate([self.alphas, alphas], axis=1)
         # All rows come first, so that a time limit costs the folds and not the answer.
-        indices, run = (
-            range(-1, len(self._folds.splits)),
-            threads.run if rows.is_partitioned else spread,
-        )
-        walks = run(task, indices, rows.n_values < _WORTH_THREADS)
+        indices = range(-1, len(self._folds.splits))
+        if rows.is_partitioned:  # Each fold adds up to a Gram matrix to the result of a pass.
+            fitting = _SHARED_ENTRIES // (rows.n_columns * rows.n_targets) ** 2
+            walks = convoy.together(task, indices, min(max(fitting, 3), 12))
+        else:
+            walks = spread(task, indices, rows.n_values < _WORTH_THREADS)
         for walk in walks:
             self._ends |= walk.ends
             self.certificates.extend(walk.certificates)

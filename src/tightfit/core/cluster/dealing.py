@@ -18,7 +18,7 @@ from tightfit.core.seeds import check_seed
 _MOST_FOLDS = 100
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Deal:
     """A row's fold follows from its group, or from its rank among the rows of its stratum.
 

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tightfit.core import checks, threads
+from tightfit.core.cluster import convoy
 from tightfit.core.cluster.packing import pack
 from tightfit.core.errors import InputError
 
@@ -24,6 +25,16 @@ class Piece(NamedTuple):
 
     values: dict[str, Any]
     note: Any = None
+    shared: Any = None
+    """A dict in which the functions of one pass can leave work for each other."""
+
+
+class Request(NamedTuple):
+    """The arguments of ``Partitions.sum``."""
+
+    function: Callable[[Piece], Any]
+    notes: Sequence[Any] | None
+    without: Sequence[str]
 
 
 class Partitions:
@@ -73,21 +84,38 @@ class Partitions:
 
         The inputs named in ``without`` are not read.
         """
+        return self.sum_each([Request(function, notes, without)])[0]
+
+    def sum_each(self, requests: list[Request]) -> list[Any]:
+        """Make one pass for several sums, or in a convoy for those of all its members."""
+        if convoy.is_member():
+            return convoy.ask(self.sum_each, requests)
         from dask.task_spec import Task, TaskRef
 
-        name = uuid.uuid4().hex
-        tasks = self.tasks(f"tightfit-pass-{name}", function, notes, without)
+        functions, name = [each.function for each in requests], uuid.uuid4().hex
+        notes = list(zip(*(each.notes or [None] * self.count for each in requests), strict=True))
+        without = [key for key in self.keys if all(key in each.without for each in requests)]
+        tasks = self.tasks(f"tightfit-pass-{name}", functools.partial(_each, functions), notes, without)
         level = list(tasks)
-        while len(level) > 1:
+        while len(level) > _FAN_IN:
             groups = [level[top : top + _FAN_IN] for top in range(0, len(level), _FAN_IN)]
             level = [(f"tightfit-sum-{name}", len(tasks) + i) for i in range(len(groups))]
             for key, group in zip(level, groups, strict=True):
                 tasks[key] = Task(key, _add, *map(TaskRef, group))
         threads.checkpoint()
-        (total,) = self._get(self.graph | tasks, level)
-        if isinstance(total, InputError):
-            raise total
-        return total
+        totals = _add(*self._compute(self.graph | tasks, level))
+        if isinstance(totals, InputError):
+            raise totals
+        return totals
+
+    def _compute(self, graph: dict[Any, Any], keys: list[Any]) -> Any:
+        client: Any = getattr(self._get, "__self__", None)
+        # In a task, only the plain call frees the worker's thread while it waits.
+        if not hasattr(client, "gather") or _is_in_task():
+            return self._get(graph, keys)
+        # Dask pauses between messages, so letting the last results go first would delay this pass.
+        self._latest = self._get(graph, keys, sync=False)
+        return client.gather(self._latest)
 
     def array(self, function: Callable[[Piece], Any], like: Any) -> Any:
         """Return the lazy array of ``function`` of each partition. ``like`` has such rows."""
@@ -171,6 +199,12 @@ def _run(packed: bytes, index: int, note: Any, *parts: Any) -> Any:
         raise InputError(f"In partition {index}: {error}") from None
 
 
+def _each(functions: list[Callable[[Piece], Any]], piece: Piece) -> list[Any]:
+    shared: dict[Any, Any] = {}
+    pairs = zip(functions, piece.note, strict=True)
+    return [function(Piece(piece.values, note, shared)) for function, note in pairs]
+
+
 def _attempt(*arguments: Any) -> Any:
     """Return bad input's error as a result, which spares the workers' logs a traceback."""
     try:
@@ -180,9 +214,17 @@ def _attempt(*arguments: Any) -> Any:
 
 
 def _add(*parts: Any) -> Any:
-    found = [part for part in parts if part is not None]
-    faults = [part for part in found if isinstance(part, InputError)]
-    return faults[0] if faults else functools.reduce(operator.add, found) if found else None
+    """Add lists of results, entry by entry, or return the first error."""
+    if faults := [part for part in parts if isinstance(part, InputError)]:
+        return faults[0]
+    columns = ([each for each in column if each is not None] for column in zip(*parts, strict=True))
+    return [functools.reduce(operator.add, found) if found else None for found in columns]
+
+
+def _is_in_task() -> bool:
+    from distributed.utils import thread_state
+
+    return hasattr(thread_state, "key")
 
 
 def _is_constant(value: Any) -> bool:

@@ -88,32 +88,46 @@ class PartitionedRows(Rows):
         )
 
     def sum(self, function: Callable[[Block], Part]) -> Part:
+        return self.sum_partitions(lambda whole: self._as_rows(whole).sum(function))
+
+    def sum_partitions(self, function: Callable[[Block], Part]) -> Part:
+        """Add up ``function`` of each partition as one block."""
+
         def of_piece(piece: Piece) -> Part | None:
-            rows = self._in_memory(piece)
-            return None if rows is None else rows.sum(function)
+            return None if (whole := self._block(piece)) is None else function(whole)
 
         return self.partitions.sum(of_piece, self._notes)
 
-    def _in_memory(self, piece: Piece) -> Rows | None:
-        """Return a partition's rows, or None if none has weight."""
-        X = piece.values["X"]
-        if not (weights := weights_of(piece.values, X.shape[0])).any():
+    def _as_rows(self, whole: Block) -> Rows:
+        return Rows(whole, self.n_columns, self.names)
+
+    def _block(self, piece: Piece) -> Block | None:
+        """Return a partition's rows, or None if none has weight. Folds share one reading."""
+        if self._read not in piece.shared:
+            piece.shared[self._read] = self._checked(piece.values)
+        if (whole := piece.shared[self._read]) is None or self._deal is None:
+            return whole
+        if self._deal not in piece.shared:
+            piece.shared[self._deal] = self._deal(piece)
+        chosen = np.bincount(self._chosen, minlength=self._deal.count) > 0
+        weights = whole.weights * chosen[piece.shared[self._deal]]
+        return whole.reweighted(weights) if weights.any() else None
+
+    def _checked(self, values: dict[str, Any]) -> Block | None:
+        if not (weights := weights_of(values, values["X"].shape[0])).any():
             return None
-        X = checks.check_matrix(X)
+        X = checks.check_matrix(values["X"])
         if X.shape[1] != self.n_columns:
             raise InputError(f"X has {X.shape[1]} columns, but should have {self.n_columns}.")
-        targets, weights, offsets = self._read(piece.values, weights)
-        if self._deal is not None:
-            weights = weights * np.isin(self._deal(piece), self._chosen)
-        if not weights.any():
-            return None
-        return Rows(block_of(X, targets, weights, offsets), self.n_columns, self.names)
+        targets, weights, offsets = self._read(values, weights)
+        return block_of(X, targets, weights, offsets) if weights.any() else None
 
     def _surveyed(self, piece: Piece, products: bool, deal: Any = None) -> Sums:
         """Measure a partition, or each fold's part of it, and find values that are not finite."""
         found, X = Sums(lengths=[piece.values["X"].shape[0]]), piece.values["X"]
-        if (rows := self._in_memory(piece)) is None:
+        if (whole := self._block(piece)) is None:
             return found
+        rows = self._as_rows(whole)
         found["offsets"] = rows.has_offsets
         try:
             if rows.n_rows < X.shape[0]:  # The sums may skip these rows.
@@ -149,7 +163,8 @@ class PartitionedRows(Rows):
     def dealt(self, deal: Any, notes: Sequence[Any], groups: Any, products: bool) -> list[Self]:
         """Return the rows of each fold that has weight, given the rule that finds a row's fold."""
         dealt = copy.copy(self)
-        dealt.partitions = Partitions(**self.partitions.inputs, groups=groups)
+        # With the same partitions, all rows and the folds can share a pass.
+        dealt.partitions = self.partitions = Partitions(**self.partitions.inputs, groups=groups)
         found = dealt.partitions.sum(lambda piece: self._surveyed(piece, products, deal), notes)
         dealt._folds = {fold: found[fold] for fold in range(deal.count) if fold in found}
         dealt._deal, dealt._notes = deal, notes

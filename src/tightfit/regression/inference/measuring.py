@@ -116,15 +116,7 @@ def _of_likelihood(
             sandwich = (white.matrix, residuals) if robust else None
             uncertainty = _uncertainty(data, free, root, sandwich, whole, squares, False)
     scale = 1.0 if squares is None else squares / (weight - rank) if weight > rank else math.nan
-    saturated = (
-        math.inf
-        if scale == 0
-        else data.rows.sum(
-            lambda block: family.saturated_log_likelihood(
-                block.targets.T, block.weights * data.rows.unit, scale
-            )
-        )
-    )
+    saturated = math.inf if scale == 0 else model.saturated(scale)
     null = model.null_loss
     if data.centered and data.rows.has_offsets:
         null = maximise(model, model.intercepts, StoppingRule()).certificates[0].objective

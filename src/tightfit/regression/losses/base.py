@@ -69,6 +69,8 @@ class Loss(ABC):
     null_loss: float
     spread: float
     """The typical size of a residual at the origin."""
+    side_by_side = 0
+    """How many alphas to solve at once, where their passes merge into one."""
 
     @abstractmethod
     def evaluate(

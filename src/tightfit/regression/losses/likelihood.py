@@ -214,6 +214,15 @@ class Likelihood(Loss):
             )
         return Evaluation(losses, correlations, np.zeros(steps), slop, moved, curvatures)
 
+    def saturated(self, scale: float) -> float:
+        """Return the log-likelihood of means that equal the responses."""
+        return self.data.rows.sum(lambda block: self.saturated_block(block, scale))
+
+    def saturated_block(self, block: Block, scale: float) -> float:
+        """Return one block's part of ``saturated``."""
+        weights = block.weights * self.data.rows.unit
+        return self.family.saturated_log_likelihood(block.targets.T, weights, scale)
+
     def gap(self, losses: FloatArray, t: FloatArray, moved: FloatArray | float) -> FloatArray:
         return (1 - t) * losses + np.square(moved)
 

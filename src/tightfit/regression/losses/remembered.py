@@ -1,51 +1,56 @@
-"""A likelihood whose passes are so dear that each takes all that can be asked of its point."""
+"""A likelihood whose passes are so dear that each takes all that can be asked of its points."""
 
-from dataclasses import replace
-from typing import NamedTuple, Self
+import functools
+import operator
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tightfit.core.arrays import FloatArray, IndexArray
+from tightfit.core.cluster import convoy
 from tightfit.core.matrix.block import Block
 from tightfit.core.matrix.dense import DenseBlock
-from tightfit.core.matrix.projection import whiten_gram
 from tightfit.core.matrix.standardized import DataMatrix
-from tightfit.core.stopping import StoppingRule
 from tightfit.regression.losses import hessian
+from tightfit.regression.losses.estimates import Estimate, Estimates
 from tightfit.regression.losses.family import Family
-from tightfit.regression.losses.likelihood import Expansion, Likelihood, RowValues, Sums
+from tightfit.regression.losses.likelihood import Expansion, Likelihood, Sums
 
-_MOST_VARIABLES = 320  # Up to here a Hessian costs about as much as reading the rows.
-_KEPT_HESSIANS, _KEPT_SUMS = 8, 256
-_ROWS_PER_VARIABLE, _LONGEST_STRIDE, _MOST_ROUGH = 250, 8, 12
+_MOST_VARIABLES = 1000
+_FEW_VARIABLES = 320  # Up to here every Hessian has them all, whatever the working set.
+_KEPT_VISITS = 256
+_WAIT = 4e7  # What the scheduler adds to a pass, in nanoseconds of one core.
+_LEAST_ROWS = 40  # For each variable, in a Hessian's share of the rows.
+_SHARED_ERROR = 2e-3  # Squared. The alphas of a batch share a Hessian that is this good for them.
 
 
 class _Visit(NamedTuple):
-    expansion: Expansion
+    point: FloatArray
     sums: Sums
-    exact: bool
 
-    def __add__(self, other: Self) -> "_Visit":  # type: ignore[override]
-        return _Visit(self.expansion + other.expansion, self.sums + other.sums, self.exact)
+    @property
+    def curvature(self) -> float:
+        return float(self.sums.second[0].diagonal().mean())
 
 
 class Remembered(Likelihood):
-    """Every pass brings the Hessian and the certificate's sums, so a Newton step is one pass.
+    """A pass brings the certificate's sums, and a Hessian if none so far will do for a step.
 
-    If the workers hold the rows, the Hessian is most of a pass. The first few steps then take it
-    from a share of the rows. A Hessian that is asked for by ``expand`` is always exact.
+    So a Newton step is one pass, which the solves of a ``convoy`` share. The Hessian is from as
+    many rows as add about a third to the pass. One that ``expand`` returns is always of all rows.
     """
 
-    stays_home = ("_visits", "_known_sums")
+    stays_home = ("_visits", "_estimates")
     has_free_hessians = True
+    side_by_side = 16
 
     def __init__(self, data: DataMatrix, family: type[Family]) -> None:
         super().__init__(data, family)
+        count = len(self.columns)
         self._visits: dict[bytes, _Visit] = {}
-        self._known_sums: dict[bytes, Sums] = {}
-        stride = data.rows.n_rows // (_ROWS_PER_VARIABLE * len(self.columns))
-        self._stride = min(stride, _LONGEST_STRIDE)
-        self._rough_left = _MOST_ROUGH * (stride >= 3 and not data.rows.is_streamed)
+        self._estimates = Estimates(np.arange(count) if count <= _FEW_VARIABLES else self.intercepts)
+        self._may_thin, self._taken = True, 0
+        self._saturated: float | None = None
 
     @staticmethod
     def suits(data: DataMatrix) -> bool:
@@ -62,91 +67,162 @@ class Remembered(Likelihood):
     ) -> Expansion:
         if basis is not None:
             return super().expand(variables, coef, curved, basis)
-        return self._part(
-            variables, coef, variables[:0] if curved is None else curved, curved is not None
-        )
+        point, second, steepest = self._point(variables, coef), np.zeros((0, 0)), 0.0
+        places = self._cover(variables if curved is None else curved)
+        if curved is not None:
+            exact = self._estimates.exact(point) or self._pass([point], [0], 1)[0]
+            second, steepest = exact.matrix[places], exact.steepest
+        return self._expansion(self._visit(point), variables, second, steepest)
 
     def roughly(self, variables: IndexArray, coef: FloatArray) -> Expansion:
         """Return ``expand`` with a Hessian that is good enough for a step."""
-        return self._part(variables, coef, variables, False)
+        point, places = self._point(variables, coef), self._cover(variables)
+        if not self._estimates.kept:
+            convoy.ask(self._visit_each, [point])
+        if not self._estimates.kept:
+            return self.expand(variables, coef, variables)
+        return self._expansion(self._visit(point), variables, self._estimates.near(point)[places], 0.0)
 
-    def approach(self, variables: IndexArray, goal: float, stop: StoppingRule) -> FloatArray:
-        """Take rough Newton steps while they go well, until the decrement will be under goal."""
-        coef, before = self.origin[variables], np.inf
-        at, places = self.roughly(variables, coef), hessian.identified(self.data, variables)
-        while self._rough_left and not stop.out_of_time():
-            if (white := whiten_gram(at.hessian[np.ix_(places, places)])) is None:
-                break
-            step = np.zeros(len(coef))
-            step[places] = white.solve(at.correlations[places])
-            if not (decrement := float(step @ at.correlations)) < before / 2:
-                break
-            if before < np.inf and decrement**2 / before < goal / 4:
-                coef = coef + step
-                break
-            if not (there := self.roughly(variables, coef + step)).loss <= at.loss * (1 + 1e-12):
-                break
-            coef, at, before = coef + step, there, decrement
-        self._rough_left = 0
-        return coef
-
-    def _part(
-        self, variables: IndexArray, coef: FloatArray, curved: IndexArray, exact: bool
-    ) -> Expansion:
-        at, sums, _ = self._visit(self._point(variables, coef), exact)
-        second, first = at.hessian[np.ix_(curved, curved)], sums.correlations[0, variables]
-        return Expansion(at.loss, first, at.curvature, second, at.steepest)
+    def error(self, variables: IndexArray, coef: FloatArray) -> float:
+        """Return the share of the decrement that a step from ``roughly`` is expected to leave."""
+        return self._estimates.error(self._point(variables, coef))
 
     def sums(self, variables: IndexArray, coefs: FloatArray) -> Sums:
         points = [self._point(variables, coef) for coef in coefs]
-        known = [self._known_sums.get(point.tobytes()) for point in points]
         if len(points) == 1:
-            known = [known[0] or self._visit(points[0], False).sums]
-        if None in known:
+            return self._visit(points[0]).sums
+        known = [found.sums for point in points if (found := self._visits.get(point.tobytes()))]
+        if len(known) < len(points):
             return super().sums(variables, coefs)
-        return Sums(*(np.concatenate(parts) for parts in zip(*known, strict=True)))
+        return Sums(*map(np.concatenate, zip(*known, strict=True)))
+
+    def saturated(self, scale: float) -> float:
+        return super().saturated(scale) if self._saturated is None else self._saturated
 
     def _point(self, variables: IndexArray, coef: FloatArray) -> FloatArray:
         point = np.zeros(len(self.columns))
         point[variables] += coef  # Adding turns -0.0 into 0.0, so equal points have equal bytes.
         return point
 
-    def _visit(self, point: FloatArray, exact: bool) -> _Visit:
-        every, key = np.arange(len(point)), point.tobytes()
-        if (found := self._visits.get(key)) and (found.exact or not exact):
-            return found
-        exact |= self._rough_left <= 0
+    def _cover(self, variables: IndexArray) -> tuple[IndexArray, ...]:
+        """Let the Hessians include some variables, and return the index of their part."""
+        if not np.isin(variables, self._estimates.variables).all():
+            self._estimates = Estimates(np.union1d(variables, self._estimates.variables))
+        places = np.searchsorted(self._estimates.variables, variables)
+        return np.ix_(places, places)
 
-        def of_block(block: Block) -> _Visit:
-            with np.errstate(over="ignore", invalid="ignore"):  # A trial step may go too far.
-                values = self.row_values(block, every, point[None])
-                at = None if exact else self._thinly(block, values)
-                at = at or self.expand_block(block, values, self.intercepts, every, None)
-                return _Visit(at, self.sum_block(block, values), exact)
+    @staticmethod
+    def _expansion(at: _Visit, variables: IndexArray, second: FloatArray, most: float) -> Expansion:
+        first = at.sums.correlations[0, variables]
+        return Expansion(at.sums.losses[0], first, at.curvature, second * at.curvature, most)
+
+    def _visit(self, point: FloatArray) -> _Visit:
+        return self._visits.get(point.tobytes()) or convoy.ask(self._visit_each, [point])[0]
+
+    def _visit_each(self, asked: list[FloatArray]) -> list[_Visit]:
+        """Make one pass at some points, and another if its share of the rows proves unfair."""
+        points = list({point.tobytes(): point for point in asked}.values())
+        alone, earlier = len(points) == 1, list(self._visits.values())[-2 * self.side_by_side :]
+        noise = self._noise(stride := self._stride(alone))
+        # Up to four Hessians are averaged.
+        allowed = noise / 3.5 if alone or not self._may_thin else max(noise, _SHARED_ERROR)
+        self._pass(points, self._estimates.lacking(points, allowed, noise), stride)
+        if self._may_thin and allowed and not self._is_fair(points[-1], earlier):
+            self._may_thin, self._estimates = False, Estimates(self._estimates.variables)
+            self._pass(points, [len(points) // 2], 1)
+        return [self._visits[point.tobytes()] for point in asked]
+
+    def _stride(self, alone: bool) -> int:
+        """Return k such that a Hessian reads one row in k. Costs are nanoseconds of one core."""
+        rows, count = self.data.rows, len(self._estimates.variables)
+        one_pass = _WAIT + rows.n_values * (12 if rows.is_streamed and alone else 0.5)
+        wanted = max(one_pass / 3 / (count**2 / 40 + rows.n_columns), _LEAST_ROWS * count)
+        stride = int(rows.n_rows / wanted)
+        return stride if stride >= 3 and self._may_thin and not rows.is_sparse else 1
+
+    def _noise(self, stride: int) -> float:
+        return len(self._estimates.variables) * (stride - 1) / self.data.rows.n_rows
+
+    def _pass(self, points: list[FloatArray], curved: list[int], stride: int) -> list[Estimate]:
+        """Visit some points, and take a Hessian at those whose places are ``curved``."""
+        rows: Any = self.data.rows
+        variables, coefs = self._estimates.variables, np.array(points)
+        cuts = {i: slice((self._taken + k) % stride, None, stride) for k, i in enumerate(curved)}
+        final = stride == 1 and self._saturated is None and not self.family.has_scale
+        self._taken += len(cuts)
+        with np.errstate(over="ignore", invalid="ignore"):  # A trial step may go too far.
+            task = functools.partial(self._of_partition, coefs, variables, cuts, final)
+            found = rows.sum_partitions(task)
+        self._saturated = found.get("saturated", self._saturated)
+        for i, point in enumerate(points):
+            self._visits.pop(point.tobytes(), None)
+            self._visits[point.tobytes()] = _Visit(point, Sums(*(a[[i]] for a in found["sums"])))
+        self._visits = dict(list(self._visits.items())[-_KEPT_VISITS:])
+        noise = self._noise(stride)
+        taken = [Estimate.of(points[i], found[i], noise) for i in cuts if i in found]
+        self._estimates.add(taken)
+        return taken
+
+    def _of_partition(
+        self,
+        coefs: FloatArray,
+        variables: IndexArray,
+        cuts: dict[int, slice],
+        final: bool,
+        whole: Block,
+    ) -> dict[Any, Any]:
+        from tightfit.core.matrix import partitioned
+
+        every, parts = np.arange(coefs.shape[1]), whole.split()[::-1]
+
+        def of_block(block: Block) -> Sums:
+            return self.sum_block(block, self.row_values(block, every, coefs))
 
         with np.errstate(over="ignore", invalid="ignore"):
-            found = self.data.rows.sum(of_block)
-        self._rough_left = max(self._rough_left - 1, 0)
-        if not (exact or self._visits or self._is_fair(found.expansion.hessian)):
-            self._rough_left = 0
-            return self._visit(point, True)
-        self._visits = dict([*self._visits.items(), (key, found)][-_KEPT_HESSIANS:])
-        self._known_sums = dict([*self._known_sums.items(), (key, found.sums)][-_KEPT_SUMS:])
+            # A block that is let go takes its copies with it, so the next one reuses their memory.
+            blocks = (parts.pop() for _ in range(len(parts)))
+            found = partitioned.Sums(sums=functools.reduce(operator.add, map(of_block, blocks)))
+            for i, cut in cuts.items():
+                if (block := _share(whole, cut)).weights.any():
+                    values = self.row_values(block, every, coefs[[i]])
+                    found[i] = self.expand_block(block, values, self.intercepts, variables, None)
+        if final:
+            found["saturated"] = self.saturated_block(whole, 1.0)
         return found
 
-    def _thinly(self, block: Block, values: RowValues) -> Expansion | None:
-        """Return a block's loss, with the Hessian of one row in a few scaled up to all."""
-        curvature, some = values.curvatures[0], slice(None, None, self._stride)
-        if not isinstance(block, DenseBlock) or not (share := curvature[:, some].sum()) > 0:
-            return None
-        few = curvature[:, some].copy(), self.responses(block).weights[some]
-        every = np.arange(len(self.columns))
-        second = hessian.of_block(self.data, block.thinned(self._stride), every, *few)
-        at = self.expand_block(block, values, self.intercepts, None, None)
-        return replace(at, hessian=second * (curvature.sum() / share))
+    def _is_fair(self, point: FloatArray, earlier: list[_Visit]) -> bool:
+        """Say whether the estimates can be believed. A share of the rows misses a rare column."""
+        estimates, here = self._estimates, self._visits[point.tobytes()]
+        if not estimates.kept:
+            return False
+        variables, second = estimates.variables, estimates.near(point)
+        if len(estimates.kept) == 1:  # Every column has a mean square of 1.
+            owners, columns = np.divmod(variables, self.data.n_columns + 1)
+            ones = second.diagonal()[np.searchsorted(variables, self.intercepts)][owners]
+            varies = np.append(self.data.varies, False)[columns]
+            if (second.diagonal() < 0.3 * ones)[varies].any():
+                return False
+        if not earlier:
+            return True
+        # Over a short step, the change of the gradient shows the curvature of all rows.
+        drifts = estimates.drifts(point, [each.point for each in earlier])
+        there = earlier[int(np.nan_to_num(drifts, nan=np.inf).argmin())]
+        move = point - there.point
+        if not 1e-20 < np.nanmin(drifts, initial=1.0) < 0.01 or np.delete(move, variables).any():
+            return True
+        bend = move @ (there.sums.correlations[0] - here.sums.correlations[0])
+        expected = here.curvature * move[variables] @ second @ move[variables]
+        return bool(0.6 * expected < bend < 1.4 * expected)
 
-    def _is_fair(self, at_origin: FloatArray) -> bool:
-        """Say whether a share of the rows shows each column's spread. A rare column's is missed."""
-        squares = at_origin.diagonal().reshape(self.n_outputs, -1)
-        columns, ones = squares[:, :-1][:, self.data.varies], squares[:, -1:]
-        return bool((np.abs(columns - ones) < 0.2 * ones).all())
+
+def _share(whole: Block, cut: slice) -> Block:
+    """Return some of a block's rows, which if dense are a compact copy."""
+    if cut.step == 1:
+        return whole
+    if not isinstance(whole, DenseBlock):
+        weights = np.zeros(len(whole.weights))
+        weights[cut] = whole.weights[cut]
+        return whole.reweighted(weights)
+    offsets = None if whole.offsets is None else whole.offsets[cut]
+    X = np.array(whole.X[cut], np.float64, order="C")
+    return DenseBlock(X, whole.targets[cut], whole.weights[cut].copy(), offsets)

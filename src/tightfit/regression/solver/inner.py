@@ -2,12 +2,14 @@
 
 import copy
 from abc import ABC, abstractmethod
-from typing import NamedTuple, Self
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from tightfit.core import threads
 from tightfit.core.arrays import FloatArray, IndexArray
+from tightfit.core.cluster import convoy
 from tightfit.core.stopping import StoppingRule
 from tightfit.regression.penalties.base import clip, restricted
 from tightfit.regression.problem import Problem
@@ -88,9 +90,13 @@ class Walker(Inner):
             parts = max(min(threads.available(), len(alphas) // 2, 4), 1)
         # Copies of the solver share the alphas. A later one must first catch up, so it gets fewer.
         ends = [round(len(alphas) * (part / parts) ** 0.7) for part in range(parts + 1)]
+        run: Callable[..., Any] = threads.run
+        if (abreast := self.problem.loss.side_by_side) and self.penalty.is_convex:
+            parts, run = min(abreast, len(alphas)), convoy.together
+            ends = [len(alphas) * part // parts for part in range(parts + 1)]
         solvers = [*(self._copy() for _ in range(parts - 1)), self]
         cuts = [slice(*ends[part : part + 2]) for part in range(parts)]
-        threads.run(lambda i: solvers[i]._walk(alphas[cuts[i]], out[cuts[i]]), range(parts))
+        run(lambda i: solvers[i]._walk(alphas[cuts[i]], out[cuts[i]]), range(parts))
         self._attempts = {a: _Solved(a, self.variables, out[i]) for i, a in enumerate(alphas)}
         return out
 

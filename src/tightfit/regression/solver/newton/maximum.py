@@ -8,7 +8,7 @@ import numpy as np
 from tightfit.core.arrays import EPSILON, FloatArray, IndexArray
 from tightfit.core.errors import InputError
 from tightfit.core.matrix.block import Block
-from tightfit.core.matrix.projection import MOST_ENTRIES, Whitener
+from tightfit.core.matrix.projection import MOST_ENTRIES, Whitener, whiten_gram
 from tightfit.core.stopping import StoppingRule
 from tightfit.regression.losses import hessian
 from tightfit.regression.losses.likelihood import LONGEST_MOVE, Expansion, Likelihood
@@ -98,7 +98,7 @@ def _approach(
     """Come near the maximum without a Hessian of all rows, if a subsample's will do."""
     data, origin = loss.data, loss.origin[variables]
     if isinstance(loss, Remembered):
-        return origin if stop.max_iter < _MOST_STEPS else loss.approach(variables, goal, stop)
+        return origin if stop.max_iter < _MOST_STEPS else _roughly(loss, variables, goal, stop)
     stride = data.rows.n_rows // max(_ROWS_PER_VARIABLE * len(variables), 5000)
     if stride < 3 or stop.max_iter < _MOST_STEPS or not (rows := data.rows.thinned(stride)):
         return origin
@@ -136,6 +136,32 @@ def _approach(
         keep = np.eye(len(step)) - np.outer(step, change) / bend
         inverse = keep @ inverse @ keep.T + np.outer(step, step) / bend
         coef, here, before = coef + step, there, decrement
+    return coef
+
+
+def _roughly(
+    loss: Remembered, variables: IndexArray, goal: float, stop: StoppingRule
+) -> FloatArray:
+    """Take rough Newton steps while they go well, until the decrement will be under the goal."""
+    coef, before, foreseen = loss.origin[variables], np.inf, 1.0
+    at, places = loss.roughly(variables, coef), hessian.identified(loss.data, variables)
+    while (error := loss.error(variables, coef)) and not stop.out_of_time():
+        if (white := whiten_gram(at.hessian[np.ix_(places, places)])) is None:
+            break
+        step = np.zeros(len(coef))
+        step[places] = white.solve(at.correlations[places])
+        if not goal < (decrement := float(step @ at.correlations)) < 0.7 * before:
+            break
+        # The last step shows how far to believe the Hessian's expected error.
+        if decrement * error * max(decrement / before / foreseen, 1.0) < goal / 2:
+            return coef + step
+        for halvings in range(4):
+            trial = coef + step / 2**halvings
+            if (there := loss.roughly(variables, trial)).loss <= at.loss * (1 + 1e-12):
+                break
+        else:
+            break
+        coef, at, before, foreseen = trial, there, np.inf if halvings else decrement, error
     return coef
 
 
