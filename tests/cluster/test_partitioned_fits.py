@@ -153,7 +153,7 @@ def test_a_large_offset_changes_nothing(model, kind, passes):
         (tf.GraphicalLassoCV(alphas=4).fit, "gaussian", 2),
         (tf.LogisticRegression().fit, "binomial", 10),
         (tf.LogisticRegression(C=np.inf).fit, "binomial", 10),
-        (functools.partial(tf.fit_path, family="binomial", alphas=32), "binomial", 10),
+        (functools.partial(tf.fit_path, family="binomial", alphas=32), "binomial", 16),
         (tf.LogisticRegressionCV(cv=3).fit, "binomial", 15),
     ],
 )

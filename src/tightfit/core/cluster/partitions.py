@@ -95,7 +95,9 @@ class Partitions:
         functions, name = [each.function for each in requests], uuid.uuid4().hex
         notes = list(zip(*(each.notes or [None] * self.count for each in requests), strict=True))
         without = [key for key in self.keys if all(key in each.without for each in requests)]
-        tasks = self.tasks(f"tightfit-pass-{name}", functools.partial(_each, functions), notes, without)
+        tasks = self.tasks(
+            f"tightfit-pass-{name}", functools.partial(_each, functions), notes, without
+        )
         level = list(tasks)
         while len(level) > _FAN_IN:
             groups = [level[top : top + _FAN_IN] for top in range(0, len(level), _FAN_IN)]

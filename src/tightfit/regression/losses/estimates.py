@@ -71,7 +71,8 @@ class Estimates:
         """Return the places of some points whose new Hessians would serve the others too."""
         if not self.kept:
             return [len(points) // 2]
-        errors, chosen = np.array([self.error(point) for point in points]), []
+        errors = np.array([self.error(point) for point in points])
+        chosen: list[int] = []
         while not errors.max() <= allowed and len(chosen) < self.room // 2:
             chosen.append(worst := int(errors.argmax()))
             errors = np.fmin(errors, self.drifts(points[worst], points) + min(noise, allowed))

@@ -48,7 +48,9 @@ class Remembered(Likelihood):
         super().__init__(data, family)
         count = len(self.columns)
         self._visits: dict[bytes, _Visit] = {}
-        self._estimates = Estimates(np.arange(count) if count <= _FEW_VARIABLES else self.intercepts)
+        self._estimates = Estimates(
+            np.arange(count) if count <= _FEW_VARIABLES else self.intercepts
+        )
         self._may_thin, self._taken = True, 0
         self._saturated: float | None = None
 
@@ -81,7 +83,9 @@ class Remembered(Likelihood):
             convoy.ask(self._visit_each, [point])
         if not self._estimates.kept:
             return self.expand(variables, coef, variables)
-        return self._expansion(self._visit(point), variables, self._estimates.near(point)[places], 0.0)
+        return self._expansion(
+            self._visit(point), variables, self._estimates.near(point)[places], 0.0
+        )
 
     def error(self, variables: IndexArray, coef: FloatArray) -> float:
         """Return the share of the decrement that a step from ``roughly`` is expected to leave."""
