@@ -45,9 +45,9 @@ def test_scikit_learn_check_passes(estimator, check):
 @every_machine
 def test_a_list_of_words_may_not_hide_a_gap_or_a_number(machine):
     X = np.arange(8.0).reshape(4, 2)
-    with pytest.raises(InputError, match="no label at row 1"):
+    with pytest.raises(InputError, match="y is nan at row 1"):
         clone(machine).fit(X, ["a", np.nan, "b", "b"])
-    with pytest.raises(InputError, match="mixes text with numbers"):
+    with pytest.raises(InputError, match="mixes text and numbers"):
         clone(machine).fit(X, ("a", 1, "a", 1))
 
 
@@ -181,7 +181,7 @@ def test_bad_input_is_named(machine):
         ((frame.assign(b=np.nan), y), {}, "NaN at row 0, column 'b'"),
         ((X * 1e200, y), {}, "overflow"),
         ((X, y[:9]), {}, "inconsistent"),
-        ((X, [None] + ["a", "b", "c"] * 3), {}, "no label at row 0"),
+        ((X, [None] + ["a", "b", "c"] * 3), {}, "y is None at row 0"),
         ((X, y, -y), {}, "negative"),
         ((X, y), {"class_weight": {5: 1}}, "5, which is not a class"),
         ((X, y), {"class_weight": {1: -1}}, "class_weight"),

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tightfit.core import checks
 from tightfit.core.arrays import AnyArray, FloatArray, IndexArray
@@ -75,24 +74,10 @@ def check_cost(name: str, value: Any) -> float:
 def _check_labels(y: Any, rows: int) -> tuple[AnyArray, IndexArray]:
     if y is None:
         raise InputError("A classifier requires y to be passed, but the target y is None.")
-    if isinstance(y, list | tuple):
-        y = checks.check_single_target(y)
-    if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biufU"):
-        y = column_or_1d(y, warn=True)
-    if len(y) != rows:
-        raise InputError(f"X has {rows} rows but y has {len(y)}: inconsistent numbers of samples.")
-    if y.dtype.kind == "f":
-        checks.check_finite("y", y)
+    checks.refuse_partitioned("y", y)
+    y = checks.check_labels(checks.check_single_target(y), rows)
     codes, found = pd.factorize(y)
-    if codes.min() < 0:
-        raise InputError(f"y has no label at row {codes.argmin()}. Fill it, or drop the row.")
-    try:
-        classes, places = np.unique(found, return_inverse=True)
-    except TypeError:
-        raise InputError("y mixes text with numbers. Give all labels one type.") from None
-    whole = y.dtype.kind in "biuU" or (y.dtype.kind == "f" and not (classes % 1).any())
-    if not whole:
-        check_classification_targets(y)
+    classes, places = np.unique(found, return_inverse=True)
     return classes.astype(y.dtype), places[codes]
 
 

@@ -12,6 +12,7 @@ from tightfit.core.arrays import AnyArray, BoolArray, FloatArray
 from tightfit.core.certificate import total
 from tightfit.core.cluster import lazy
 from tightfit.core.errors import InputError
+from tightfit.core.linear_classifier import LinearClassifier
 from tightfit.core.progress import progress
 from tightfit.core.stopping import StoppingRule
 from tightfit.svm import calibration
@@ -24,7 +25,7 @@ from tightfit.svm.linear.solver import Solution, solve
 from tightfit.svm.points import dense
 
 
-class LinearSVC(MarginClassifier):
+class LinearSVC(LinearClassifier, MarginClassifier):
     """A linear support vector machine, for dense or sparse rows.
 
     Minimises, over coefficients w and an unpenalised intercept b::
@@ -223,18 +224,6 @@ class LinearSVC(MarginClassifier):
         """Return ``X @ coef_.T + intercept_``, which is flat for two classes."""
         values = self._values(check_new_rows(self, X))
         return values[:, 0] if values.shape[1] == 1 else values
-
-    @lazy.lazily
-    def predict(self, X: Any) -> AnyArray:
-        """Return the class with the highest decision value."""
-        values = self.decision_function(X)
-        return self.classes_[(values > 0).astype(int) if values.ndim == 1 else values.argmax(1)]
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the weighted share of rows whose class is predicted."""
-        if checks.is_partitioned(X):
-            return lazy.accuracy(self, X, y, sample_weight)
-        return super().score(X, y, sample_weight)
 
     def sparsify(self) -> Self:
         """Store ``coef_`` as a sparse matrix."""

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from tightfit.cli.models import Model, Outcome
+from tightfit.svm.gram import kernels
 
 if TYPE_CHECKING:
     from tightfit.cli.request import Request
@@ -31,7 +32,7 @@ _SHARED = (
 )
 _KERNEL = click.Option(
     ["--kernel"],
-    type=click.Choice(["rbf", "laplacian", "poly", "linear"], case_sensitive=False),
+    type=click.Choice([*kernels.NAMES, "linear"], case_sensitive=False),
     default="rbf",
     show_default=True,
     help="The kernel of svm. That of poly is (gamma x.z + 1)^degree, by default cubic.",

@@ -14,7 +14,7 @@ from tightfit.core.arrays import EPSILON, FloatArray, IndexArray
 from tightfit.core.errors import InputError
 from tightfit.core.lapack import factor_in_place
 from tightfit.svm import points
-from tightfit.svm.gram.formulas import KINDS, Kind
+from tightfit.svm.gram.formulas import Kind, kinds
 from tightfit.svm.gram.matrices import Called, Computed, Gram, Linear, Stored, products
 
 _ALIASES = {"gaussian": "rbf", "polynomial": "poly"}
@@ -33,7 +33,7 @@ class Kernel:
     @property
     def has_width(self) -> bool:
         """Whether ``gamma`` matters."""
-        return isinstance(self.name, str) and self.name in KINDS
+        return isinstance(self.name, str) and self.name in kinds()
 
     def within(self, X: Any, megabytes: float, reused: bool = False) -> Gram:
         """Return the matrix of the training rows, which is kept if that fits and pays."""
@@ -89,7 +89,7 @@ class Kernel:
         training = Z is X
         if callable(self.name):
             return Called(self.name, X, Z)
-        kind = KINDS.get(self.name)
+        kind = kinds().get(self.name)
         moves = kind is None or kind.radial is not None
         centre = points.far_centre(Z) if moves else np.zeros(Z.shape[1])
         Z = points.shifted(Z.astype(np.float64, copy=False), centre)
@@ -113,7 +113,7 @@ def check_kernel(
 ) -> Kernel:
     """Check the parameters of a kernel, and settle its width from the weighted rows X."""
     if not callable(name):
-        name = checks.check_choice("kernel", name, ["linear", *KINDS, "precomputed", *_ALIASES])
+        name = checks.check_choice("kernel", name, ["linear", *kinds(), "precomputed", *_ALIASES])
         name = _ALIASES.get(name, name)
     degree = checks.check_integer("degree", degree, 0)
     coef0 = checks.check_number("coef0", coef0, -1e100, 1e100)
@@ -122,7 +122,7 @@ def check_kernel(
     elif checks.check_choice("gamma", gamma, ["scale", "auto"]) == "auto":
         gamma = 1 / X.shape[1]
     elif Kernel(name).has_width:
-        spread = _spread(X, weights, KINDS[name].norm)
+        spread = _spread(X, weights, kinds()[name].norm)
         gamma = 1 / spread if spread > 1e-300 else 1.0
     else:
         gamma = 1.0

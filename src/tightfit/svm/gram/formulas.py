@@ -1,21 +1,20 @@
-"""The built-in kernels. Each is a function of an overlap of two rows and of their own overlaps.
+"""What a kernel in ``kernels/`` is: a function of two rows' overlap and of their own overlaps.
 
 The overlap is a sum over columns that is zero where either row is, so sparse rows cost only their
-nonzeros. A new kernel needs only this file: a named tuple of the parameters that it uses, out of
-``gamma``, ``coef0`` and ``degree``, and a function under ``@define``.
+nonzeros.
 """
 
-import math
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from importlib import import_module
+from typing import Any
 
 import numpy as np
 
-from tightfit.core.jit import Function, method
-from tightfit.svm.gram.strip import absolute, exp2, filled, larger, smaller
-
-_LOG2_E = 1 / math.log(2)
+from tightfit.core.jit import method
+from tightfit.svm.gram import kernels
+from tightfit.svm.gram.strip import absolute, larger, smaller
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ class Kind:
     definite: Callable[[Any], bool]
 
 
-KINDS: dict[str, Kind] = {}
+_KINDS: dict[str, Kind] = {}
 
 
 def term(formula: Any, x: float, z: Any) -> Any:
@@ -36,7 +35,7 @@ def term(formula: Any, x: float, z: Any) -> Any:
 
 
 def value(formula: Any, overlap: Any, own_x: Any, own_z: Any) -> Any:
-    """Return a strip of kernel values."""
+    """Return a strip of kernel values, by the arithmetic of ``strip.py``."""
 
 
 def _product(formula: Any, x: float, z: Any) -> Any:
@@ -49,74 +48,38 @@ def _shared_length(formula: Any, x: float, z: Any) -> Any:
 
 
 def define(
-    name: str,
     formula: type,
     norm: int = 2,
     radial: Callable[[Any, Any], Any] | None = None,
     definite: Callable[[Any], bool] = lambda formula: True,
-) -> Callable[[Function], Function]:
-    """Make a function the ``value`` of a new kernel.
+) -> None:
+    """Declare the kernel of a file, which also gives its ``value`` with ``core.jit.method``.
 
-    ``own_x + own_z - 2 overlap`` is the distance ``sum |x - z|^norm``, for a norm of 1 or 2. A
-    kernel of that distance alone also gives itself as ``radial(formula, distances)`` in NumPy,
-    for rows so long that the difference would lose its digits. ``definite(formula)`` says whether
-    every matrix is positive semidefinite; if not, each is tested.
+    ``formula`` is a named tuple of the parameters that it uses, out of ``gamma``, ``coef0`` and
+    ``degree``. ``own_x + own_z - 2 overlap`` is the distance ``sum |x - z|^norm``, for a norm of 1
+    or 2. A kernel of that distance alone also gives itself as ``radial(formula, distances)`` in
+    NumPy, for rows so long that the difference would lose its digits. ``definite(formula)`` says
+    whether every matrix is positive semidefinite; if not, each is tested.
     """
-    KINDS[name] = Kind(formula, norm, radial, definite)
+    if any(kind.formula.__name__ == formula.__name__ for kind in _KINDS.values()):
+        # Numba tells named tuples apart by their names, and would run the other's code.
+        raise TypeError(f"Another kernel's formula is called {formula.__name__}. Rename this one.")
+    _KINDS[formula.__module__] = Kind(formula, norm, radial, definite)
     method(term, formula)(_product if norm == 2 else _shared_length)
-    return method(value, formula)
+
+
+@functools.cache
+def kinds() -> dict[str, Kind]:
+    """Return the built-in kernels by their names."""
+    files = {name: import_module(f"{kernels.__name__}.{name}") for name in kernels.NAMES}
+    return {name: _KINDS[file.__name__] for name, file in files.items()}
 
 
 def is_of_products(formula: Any) -> bool:
     """Say whether a formula's overlap is the inner product."""
-    return any(kind.norm == 2 for kind in KINDS.values() if kind.formula is type(formula))
+    return _KINDS[type(formula).__module__].norm == 2
 
 
-def _decay(formula: Any, distances: Any) -> Any:
+def decay(formula: Any, distances: Any) -> Any:
+    """Return ``exp(-gamma distances)``, as a kernel's ``radial``."""
     return np.exp(-np.minimum(formula.gamma * distances, 300))
-
-
-class Gaussian(NamedTuple):
-    """``exp(-gamma |x - z|_2^2)``."""
-
-    gamma: float
-
-
-class Laplacian(NamedTuple):
-    """``exp(-gamma |x - z|_1)``."""
-
-    gamma: float
-
-
-@define("laplacian", Laplacian, norm=1, radial=_decay)
-@define("rbf", Gaussian, radial=_decay)
-def _exponential(formula: Any, overlap: Any, own_x: Any, own_z: Any) -> Any:
-    return exp2((overlap + overlap - (own_x + own_z)) * (formula.gamma * _LOG2_E))
-
-
-class Polynomial(NamedTuple):
-    """``(gamma x . z + coef0)^degree``."""
-
-    gamma: float
-    coef0: float
-    degree: int
-
-
-@define("poly", Polynomial, definite=lambda formula: formula.coef0 >= 0)
-def _power(formula: Any, overlap: Any, own_x: Any, own_z: Any) -> Any:
-    base, power = formula.gamma * overlap + formula.coef0, filled(1.0)
-    for _ in range(formula.degree):
-        power = power * base
-    return power
-
-
-class Sigmoid(NamedTuple):
-    """``tanh(gamma x . z + coef0)``."""
-
-    gamma: float
-    coef0: float
-
-
-@define("sigmoid", Sigmoid, definite=lambda formula: False)
-def _tanh(formula: Any, overlap: Any, own_x: Any, own_z: Any) -> Any:
-    return 1.0 - 2.0 / (1.0 + exp2((formula.gamma * overlap + formula.coef0) * (2 * _LOG2_E)))

@@ -13,7 +13,8 @@ from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.errors import InputError
 from tightfit.svm import points
 from tightfit.svm.gram import tiles
-from tightfit.svm.gram.formulas import Polynomial, is_of_products
+from tightfit.svm.gram.formulas import is_of_products
+from tightfit.svm.gram.kernels.poly import Polynomial
 from tightfit.svm.linear.design import Design
 
 _TILE = 512
