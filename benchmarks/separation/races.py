@@ -15,9 +15,9 @@ SECONDS = 0.7
 C = 0.01
 
 
-def simulate(rows, columns, goal):
+def simulate(rows, columns, goal, seed=6):
     """Return AR(1) columns split by a plane: with a gap for a margin, and else with 3% flipped."""
-    X, rng = problems.simulate(rows, columns, seed=6)[0], np.random.default_rng(7)
+    X, rng = problems.simulate(rows, columns, seed)[0], np.random.default_rng(seed + 1)
     direction = rng.standard_normal(columns)
     direction /= np.linalg.norm(direction)
     y = np.sign(X @ direction)

@@ -30,3 +30,15 @@ def reuters():
     X, y = problems.reuters()
     X.sort_indices()
     return X, y.astype(int)
+
+
+def golub():
+    """Return 72 x 7,129 standardised probe intensities, and the kinds of leukaemia."""
+    X, y = problems.table("golub", "class", "classification")
+    return problems.standardized(X)[0], (y == "AML").astype(int)
+
+
+def spam():
+    """Return 4,601 x 57 standardised counts, and which messages are spam."""
+    X, y = problems.table("spam", "spam", "classification")
+    return problems.standardized(X[:, 1:])[0], y

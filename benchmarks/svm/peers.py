@@ -40,7 +40,7 @@ FITTED = ("support_", "n_support_", "support_vectors_", "dual_coef_", "intercept
 
 def least_time(call):
     times = []
-    while sum(times) < 0.5:
+    while sum(times) < 0.2:
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)
@@ -50,7 +50,7 @@ def least_time(call):
 def main(name, folder):
     warnings.simplefilter("ignore")
     X, y, options, new = pickle.loads((folder / "problem").read_bytes())
-    step = X.shape[0] // 300
+    step = max(X.shape[0] // 300, 1)
     PEERS[name](0.1, options).fit(X[::step], y[::step])  # This loads the code and starts workers.
     print("ready", flush=True)
     for line in sys.stdin:
