@@ -120,3 +120,20 @@ def test_numbered_bins_out_of_step_are_not_taken_for_neighbours(labels):
 def test_counts_of_different_values_are_not_matched_by_position():
     with pytest.raises(InputError, match="lacks"):
         emd({0: 1, 1: 1, 2: 1}, {1: 1, 2: 1, 3: 1})
+
+
+def test_squared_distances_on_a_line_equal_their_cost_table():
+    rng = np.random.default_rng(0)
+    x, H = rng.integers(0, 20, 15) / 3, rng.random((9, 15)) * (rng.random((9, 15)) < 0.7)
+    expected = pairwise_emd(H, cost=(x[:, None] - x) ** 2)
+    assert pairwise_emd(H, positions=x, metric="sqeuclidean") == pytest.approx(expected, 1e-9)
+    found = pairwise_emd(H[:2], H, positions=x, metric="sqeuclidean")
+    assert found == pytest.approx(expected[:2], 1e-9)
+
+
+def test_a_few_of_very_many_bins_give_the_distances_of_those_few():
+    rng = np.random.default_rng(0)
+    x, H = rng.normal(size=(3000, 7)), np.zeros((4, 3000))
+    H[:, ::200] = rng.random((4, 15))
+    expected = pairwise_emd(H[:, ::200], positions=x[::200])
+    assert pairwise_emd(H, positions=x) == pytest.approx(expected, 1e-9)

@@ -7,10 +7,12 @@ import pandas as pd
 import pytest
 from PIL import Image
 from sklearn.base import clone
+from sklearn.metrics import silhouette_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
 from tightfit import HueSpectrum, InputError
+from tightfit.transport.likeness import mean_silhouette
 
 PIXELS = np.random.default_rng(0).integers(0, 128, (12, 20, 3), dtype=np.uint8) * 2
 FLAG = Image.fromarray(np.uint8([[[255, 0, 0], [0, 255, 0], [0, 255, 0], [90, 90, 90]]]))
@@ -115,3 +117,10 @@ def test_it_works_in_a_pipeline_on_a_column_of_paths(tmp_path):
 )
 def test_the_estimator_checks_that_need_no_table(check):
     getattr(estimator_checks, f"check_{check}")("HueSpectrum", HueSpectrum())
+
+
+def test_the_silhouette_is_that_of_scikit_learn():
+    x = np.random.default_rng(0).integers(0, 6, 30) * 1.0
+    distances, groups = np.abs(x[:, None] - x), np.append(np.arange(29) % 3, 3)
+    expected = silhouette_score(distances, groups, metric="precomputed")
+    assert mean_silhouette(distances, groups) == pytest.approx(expected)

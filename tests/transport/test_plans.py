@@ -1,6 +1,9 @@
 """Plans are optimal, and their prices prove it."""
 
 import pickle
+from contextlib import nullcontext
+from fractions import Fraction
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -21,7 +24,7 @@ from transport.oracle import (
     least_cost,
 )
 
-FORMS = pytest.mark.parametrize("form", [np.asarray, as_routes])
+FORMS = pytest.mark.parametrize("form", ["table", "routes"], indirect=True)
 COSTS = {
     "near": lambda rng, cost: cost,
     "random": lambda rng, cost: rng.random(cost.shape),
@@ -33,6 +36,17 @@ COSTS = {
     "tiny": lambda rng, cost: cost * 1e-12,
     "spread": lambda rng, cost: np.exp(8 * rng.normal(size=cost.shape)),
 }
+
+
+def in_rounds():
+    """Send small problems to the solver for large ones."""
+    return patch("tightfit.transport.solver.outer.try_small", return_value=None)
+
+
+@pytest.fixture
+def form(request):
+    with in_rounds() if request.param == "routes" else nullcontext():
+        yield {"table": np.asarray, "routes": as_routes}.get(request.param, request.param)
 
 
 def test_three_places_on_a_line():
@@ -78,8 +92,15 @@ def test_prices_prove_the_plan(kind, shape, surplus):
 
 
 @settings(derandomize=True, deadline=None, max_examples=150)
-@given(st.integers(0, 2**32), st.booleans(), st.sampled_from([np.asarray, as_routes]))
-def test_awkward_problems_agree_with_a_linear_program(seed, surplus, form):
+@given(
+    st.integers(0, 2**32), st.booleans(), st.sampled_from([np.asarray, as_routes]), st.booleans()
+)
+def test_awkward_problems_agree_with_a_linear_program(seed, surplus, form, large):
+    with in_rounds() if large else nullcontext():
+        check_awkward_problem(seed, surplus, form)
+
+
+def check_awkward_problem(seed, surplus, form):
     rng = np.random.default_rng(seed)
     n, m = rng.integers(1, 9, 2)
     amounts = rng.integers(0, 4, (n, m)) * (rng.random((n, m)) < 0.4)
@@ -316,4 +337,57 @@ def test_a_reward_that_cancels_a_huge_cost_leaves_the_small_costs_in_the_total(h
     cost[0, 0], cost[1], cost[1, 1] = -huge, np.inf, huge
     result = solve_transport(np.ones(12), np.ones(12), cost[::-1])
     assert result.cost == pytest.approx(rest, rel=1e-12)
-    assert result.certificate.bound <= result.cost
+    assert rest * (1 - 1e-9) <= result.certificate.bound <= result.cost
+
+
+def exact_cost_on_a_line(x, a, b, power):
+    """Pair off the stock in order, in rational numbers."""
+    a, b, j, total = list(map(int, a)), list(map(int, b)), 0, Fraction(0)
+    for i in range(len(a)):
+        while a[i]:
+            amount = min(a[i], b[j])
+            total += amount * abs(Fraction(x[i]) - Fraction(x[j])) ** power
+            a[i], b[j] = a[i] - amount, b[j] - amount
+            j += not b[j]
+    return float(total)
+
+
+@pytest.mark.parametrize("form", ["table", "routes", "points"], indirect=True)
+@pytest.mark.parametrize("n", [12, 300])
+@pytest.mark.parametrize("power", [1, 2])
+def test_nearly_equal_stock_is_proven_to_the_digits_of_its_tiny_cost(form, n, power):
+    rng = np.random.default_rng(0)
+    x, a = np.sort(rng.random(n)), rng.integers(10**12, 10**13, n)
+    change = rng.integers(0, 9, n)
+    a, b = a + change, a + rng.permutation(change)
+    best = exact_cost_on_a_line(x, a, b, power)
+    if form == "points":
+        flat = np.column_stack([x, np.zeros(n)])
+        result = transport_points(flat, flat, a, b, ["euclidean", "sqeuclidean"][power - 1])
+    else:
+        result = solve_transport(a, b, form(np.abs(x[:, None] - x) ** power))
+    assert result.certificate.status == "optimal"
+    assert best * (1 - 1e-9) <= result.certificate.bound <= best * (1 + 1e-14)
+    assert result.cost == pytest.approx(best, rel=1e-12)
+
+
+@pytest.mark.parametrize("huge", [1e25, 1e40, 1e200])
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_prices_beyond_all_digits_give_no_false_proof(huge):
+    cost = np.random.default_rng(0).random((12, 12))
+    rest = cost[2:, 2:][linear_sum_assignment(cost[2:, 2:])].sum()
+    cost[0, 0], cost[1], cost[1, 1] = -huge, np.inf, huge
+    proof = solve_transport(np.ones(12), np.ones(12), cost[::-1]).certificate
+    assert proof.bound <= rest * (1 + 1e-14)
+    assert proof.status == "stopped" or proof.objective - proof.bound <= 1e-9 * rest
+
+
+@pytest.mark.parametrize("metric", ["sqeuclidean", "euclidean", "manhattan"])
+@pytest.mark.parametrize("seed", range(6))
+def test_points_on_a_line_with_ties_and_empty_places_get_a_proven_plan(metric, seed):
+    rng = np.random.default_rng(seed)
+    x, z = rng.integers(0, 30, 25) / 7, rng.normal(2, 2, 18)
+    supply, demand = (rng.integers(1, 4, len(p)) * (rng.random(len(p)) < 0.6) for p in (x, z))
+    supply, demand = supply / supply.sum(), demand / demand.sum()
+    cost = np.abs(x[:, None] - z) ** (2 if metric == "sqeuclidean" else 1)
+    assert_optimal(transport_points(x, z, supply, demand, metric), supply, demand, cost)

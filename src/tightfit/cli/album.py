@@ -12,7 +12,7 @@ from tightfit.core import threads
 from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.errors import InputError
 from tightfit.core.progress import progress
-from tightfit.features.hue import as_spectra, hue_weights
+from tightfit.features.spectra import as_spectra, hue_weights
 from tightfit.transport.distances import pairwise_emd
 from tightfit.transport.likeness import vote
 

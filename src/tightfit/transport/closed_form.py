@@ -1,14 +1,14 @@
 """The earth mover's distance on a line and on a circle, from cumulative sums.
 
 The difference of two sums is the mass that crosses each step. On a circle any amount may also go
-all the way round, and the best is the weighted median. Eight pairs are worked on side by side.
+all the way round, and the best is the weighted median. There, eight pairs go side by side.
 """
 
 from typing import Any
 
 import numpy as np
 
-from tightfit.core.arrays import FloatArray
+from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.jit import inlined, kernel
 from tightfit.core.lanes import LANES, difference, load, multiply_add, spread, store
 from tightfit.transport.intrinsics import if_at_most
@@ -18,25 +18,69 @@ _LOW, _HIGH, _UNDER, _THROUGH, _GUESS, _TOTAL = range(6)
 _RESOLUTION = 2.0**-70  # Of sums that are at most 1.
 
 
+@kernel
+def cumulative(masses: FloatArray, order: IndexArray) -> FloatArray:
+    """Return the running totals of each row, with the bins in ``order``."""
+    sums = np.empty(masses.shape)
+    for i in range(len(masses)):
+        total = 0.0
+        for k in range(len(order)):
+            sums[i, k] = total = total + masses[i, order[k]]
+    return sums
+
+
+@kernel
 def interleaved(sums: FloatArray) -> FloatArray:
     """Return the rows in groups of eight, as ``[group, step, lane]``."""
     out = np.zeros((-(-len(sums) // LANES), sums.shape[1], LANES))
-    for lane in range(min(LANES, len(sums))):
-        rows = sums[lane::LANES]
-        out[: len(rows), :, lane] = rows
+    for i in range(len(sums)):
+        for k in range(sums.shape[1]):
+            out[i // LANES, k, i % LANES] = sums[i, k]
     return out
 
 
 @kernel
-def distances_along(
+def along_line(
+    first: FloatArray,
+    second: FloatArray,
+    places: FloatArray,
+    squared: bool,
+    mirrored: bool,
+    out: FloatArray,
+    start: int,
+    stop: int,
+) -> None:
+    """Fill a flat range of ``out``, for the pairs of a row of ``first`` and one of ``second``."""
+    bins, one = np.uint64(len(places)), np.uint64(1)
+    for row in range(start // len(second), (stop - 1) // len(second) + 1):
+        done = row * len(second)
+        for column in range(max(start - done, row * mirrored), min(stop - done, len(second))):
+            total = moved = 0.0
+            if squared:  # Equal quantiles are paired off.
+                i = j = np.uint64(0)
+                while max(i, j) < bins:
+                    have, need = first[row, i], second[column, j]
+                    total += difference(min(have, need), moved) * (places[i] - places[j]) ** 2
+                    moved = min(have, need)
+                    i, j = i + np.uint64(have <= need), j + np.uint64(need <= have)
+            else:
+                for k in range(bins - one):
+                    step = difference(places[k + one], places[k])
+                    total += step * abs(first[row, k] - second[column, k])
+            out[row, column] = total
+            if mirrored:
+                out[column, row] = total
+
+
+@kernel
+def round_circle(
     first: FloatArray,
     groups: FloatArray,
     steps: FloatArray,
-    circular: bool,
     mirrored: bool,
+    out: FloatArray,
     start: int,
     stop: int,
-    out: FloatArray,
 ) -> None:
     """Fill ``out`` for a flat range of the pairs of a row of ``first`` and one of ``groups``."""
     state, length = np.zeros((_TOTAL + 1, LANES)), 0.0
@@ -46,8 +90,7 @@ def distances_along(
         i, group = pair // len(groups), pair % len(groups)
         if mirrored and (group + 1) * LANES <= i:
             continue
-        if circular:
-            _find_medians(first[i], groups[group], steps, length, state)
+        _find_medians(first[i], groups[group], steps, length, state)
         circling, total = load(state, (_LOW, 0)), spread(0.0)
         for k in range(len(steps)):
             crossing = difference(spread(first[i, k]), load(groups, (group, k, 0)))

@@ -7,12 +7,14 @@ from numpy.polynomial.chebyshev import cheb2poly, chebinterpolate
 
 from tightfit.core import threads
 from tightfit.core.arrays import AnyArray, FloatArray, IndexArray
-from tightfit.core.jit import kernel, method, subroutine
+from tightfit.core.jit import inlined, kernel, method, subroutine
+from tightfit.core.lanes import difference
 
 METRICS = ("sqeuclidean", "euclidean", "manhattan", "great_circle")
 _EUCLIDEAN, _MANHATTAN, _GREAT_CIRCLE = 1, 2, 3
 EARTH_RADIUS = 6371.0088  # The mean radius, in kilometres.
 _LANDMARKS = 8
+_TILE = 128  # Customers whose coordinates stay in cache while the suppliers pass.
 
 Position = np.uint64  # Unsigned, so that loops over a stretch vectorise.
 
@@ -33,7 +35,7 @@ class Matrix(NamedTuple):
         return Matrix.of(self.values[rows[:, None], columns])
 
     def reduced(self, u: FloatArray, v: FloatArray) -> "Matrix":
-        return Matrix.of(reduced_costs(self.values, u[:, None], v))
+        return Matrix.of(_reduce(self, u, v, self.values.size).reshape(self.values.shape))
 
     def features(self, rows: IndexArray, columns: IndexArray) -> tuple[FloatArray, FloatArray]:
         """Describe each place by its costs to a few of the other side, as if by coordinates."""
@@ -59,28 +61,45 @@ class Routes(NamedTuple):
     columns: IndexArray
     values: FloatArray
 
+    def filled(self, customers: int) -> Matrix:
+        """Return the table in which every other route costs ``inf``."""
+        table = np.full((len(self.starts) - 1, customers), np.inf)
+        rows = np.arange(len(table)).repeat(self.starts[1:] - self.starts[:-1])
+        table[rows, self.columns] = self.values
+        return Matrix.of(table)
+
     def reduced(self, u: FloatArray, v: FloatArray) -> "Routes":
-        by_route = np.repeat(u, np.diff(self.starts)), v[self.columns]
-        return self._replace(values=reduced_costs(self.values, *by_route))
+        return self._replace(values=_reduce(self, u, v, self.values.size))
 
 
-def reduced_costs(costs: FloatArray, u: FloatArray, v: FloatArray) -> FloatArray:
-    """Return ``costs - u - v``, with the small digits that huge prices would round away."""
-    total = u + v
-    part = total - u
-    lost = (u - (total - part)) + (v - part)  # Knuth's two-sum: u + v is exactly total + lost.
-    return (costs - total) - lost
+@inlined
+def net_cost(cost: float, u: float, v: float) -> float:
+    """Return ``cost - u - v`` to two roundings of the result, however large the prices are."""
+    total = difference(u, -v)
+    part = difference(total, u)
+    # Knuth's two-sum: u + v is exactly total + lost.
+    lost = difference(difference(u, difference(total, part)), difference(part, v))
+    return difference(difference(cost, total), lost)
 
 
 class Points(NamedTuple):
-    """Distances, computed when they are needed. ``z`` has one row for each coordinate."""
+    """Distances, computed when they are needed. ``z`` has one row for each coordinate.
+
+    Unless they are empty, the prices ``u`` and ``v`` are taken off the distances.
+    """
 
     x: FloatArray
     z: FloatArray
     metric: int
+    u: FloatArray = np.zeros(0)
+    v: FloatArray = np.zeros(0)
 
     def subset(self, rows: IndexArray, columns: IndexArray) -> "Points":
-        return Points(self.x[rows], self.z.take(columns, axis=1), self.metric)
+        prices = (self.u[rows], self.v[columns]) if len(self.u) else ()
+        return Points(self.x[rows], self.z.take(columns, axis=1), self.metric, *prices)
+
+    def reduced(self, u: FloatArray, v: FloatArray) -> "Points":
+        return self._replace(u=u, v=v)
 
     def features(self, rows: IndexArray, columns: IndexArray) -> tuple[FloatArray, FloatArray]:
         return self.x[rows], np.ascontiguousarray(self.z.T[columns])
@@ -143,22 +162,39 @@ def _read_routes(costs: Any, row: int, start: Any, count: Any, out: FloatArray) 
 
 @method(read, Points)
 def _read_points(costs: Any, row: int, start: Any, count: Any, out: FloatArray) -> None:
-    x, z, metric = costs
+    x, z, metric, u, v = costs
     if metric == _GREAT_CIRCLE:
         a, b, c = x[row, 0], x[row, 1], x[row, 2]
         for k in range(count):
             out[k] = _arc(a, b, c, z[0, start + k], z[1, start + k], z[2, start + k])
-        return
-    for k in range(count):
-        out[k] = 0.0
-    for axis in range(len(z)):
-        here = x[row, axis]
+    else:
         for k in range(count):
-            step = here - z[axis, start + k]
-            out[k] += abs(step) if metric == _MANHATTAN else step * step
-    if metric == _EUCLIDEAN:
+            out[k] = 0.0
+        fours = len(z) - len(z) % 4
+        for axis in range(0, fours, 4):  # One load and store of the sum serves four coordinates.
+            a, b, c, d = x[row, axis], x[row, axis + 1], x[row, axis + 2], x[row, axis + 3]
+            for k in range(count):
+                j = start + k
+                first = _apart(a, z[axis, j], metric) + _apart(b, z[axis + 1, j], metric)
+                second = _apart(c, z[axis + 2, j], metric) + _apart(d, z[axis + 3, j], metric)
+                out[k] += first + second
+        for axis in range(fours, len(z)):
+            here = x[row, axis]
+            for k in range(count):
+                out[k] += _apart(here, z[axis, start + k], metric)
+        if metric == _EUCLIDEAN:
+            for k in range(count):
+                out[k] = np.sqrt(out[k])
+    if len(u):
+        price = u[row]
         for k in range(count):
-            out[k] = np.sqrt(out[k])
+            out[k] = net_cost(out[k], price, v[start + k])
+
+
+@inlined
+def _apart(here: float, there: float, metric: int) -> float:
+    step = here - there
+    return abs(step) if metric == _MANHATTAN else step * step
 
 
 def _arcsine_series() -> FloatArray:
@@ -188,6 +224,29 @@ def _arc(a: float, b: float, c: float, p: float, q: float, r: float) -> float:
     return EARTH_RADIUS * (angle if near < far else np.pi - angle)
 
 
+def excerpt(costs: Any, rows: IndexArray, columns: IndexArray, out: FloatArray) -> None:
+    """Fill ``out`` with the costs from the first ``rows`` to the first ``columns``."""
+    raise NotImplementedError
+
+
+@method(excerpt, Matrix)
+def _excerpt_matrix(costs: Any, rows: IndexArray, columns: IndexArray, out: FloatArray) -> None:
+    for i in range(len(out)):
+        for j in range(out.shape[1]):
+            out[i, j] = costs.values[rows[i], Position(columns[j])]
+
+
+@method(excerpt, Points)
+def _excerpt_points(costs: Any, rows: IndexArray, columns: IndexArray, out: FloatArray) -> None:
+    z = np.empty((len(costs.z), out.shape[1]))
+    for axis in range(len(z)):
+        for j in range(out.shape[1]):
+            z[axis, j] = costs.z[axis, Position(columns[j])]
+    chosen = Points(costs.x, z, costs.metric, costs.u, costs.v)
+    for i in range(len(out)):
+        read(chosen, rows[i], Position(0), Position(out.shape[1]), out[i])
+
+
 def tabulate(points: Points) -> Matrix:
     """Return all the distances."""
     table = np.empty((len(points.x), points.z.shape[1]))
@@ -198,8 +257,23 @@ def tabulate(points: Points) -> Matrix:
 
 @kernel
 def _fill(points: Points, start: int, stop: int, table: FloatArray) -> None:
-    for row in range(start, stop):
-        read(points, row, Position(0), Position(table.shape[1]), table[row])
+    for first in range(0, table.shape[1], _TILE):
+        count = Position(min(_TILE, table.shape[1] - first))
+        for row in range(start, stop):
+            read(points, row, Position(first), count, table[row, first:])
+
+
+@kernel
+def _reduce(costs: Costs, u: FloatArray, v: FloatArray, routes: int) -> FloatArray:
+    """Return ``cost - u - v`` for every route, row after row."""
+    out, done = np.empty(routes), 0
+    for i in range(len(u)):
+        count, row = Position(row_length(costs, i)), out[done:]
+        read(costs, i, Position(0), count, row)
+        for k in range(count):
+            row[k] = net_cost(row[k], u[i], v[column_at(costs, i, k)])
+        done += row_length(costs, i)
+    return out
 
 
 @kernel

@@ -1,7 +1,6 @@
 """``emd`` and ``pairwise_emd``: the earth mover's distance between histograms."""
 
 import math
-from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -13,12 +12,12 @@ from tightfit.core.cluster.spreading import cluster_cores, spread
 from tightfit.core.errors import InputError
 from tightfit.core.labels import Labels, labelled, listing
 from tightfit.core.progress import ignore, progress
-from tightfit.transport.costs import METRICS, Matrix, Points
+from tightfit.transport.costs import METRICS
 from tightfit.transport.ground import Line, Network
 from tightfit.transport.histograms import Histograms, check_histograms
 from tightfit.transport.inputs import check_costs, table_labels
+from tightfit.transport.planning import threads_for
 from tightfit.transport.points import check_points, distances_between
-from tightfit.transport.solver.small import is_small
 
 
 def emd(
@@ -59,8 +58,8 @@ def emd(
     """
     first, second = _check_both(("a", "b"), a, b, 1, cost, positions)
     ground = _check_ground(first, second, cost, positions, period, metric)
-    quick = isinstance(ground, Line) or is_small(first.values.size, second.values.size)
-    with nullcontext() if quick and n_jobs is None else threads.using(n_jobs):
+    shape = (1, 1) if isinstance(ground, Line) else (first.values.size, second.values.size)
+    with threads_for(*shape, n_jobs):
         return float(ground.distances(first, second, ignore)[0, 0])
 
 
@@ -106,14 +105,7 @@ def pairwise_emd(
 
 def _in_tiles(ground: Line | Network, H: Histograms, G: Histograms, tasks: int) -> FloatArray:
     """Spread about so many parts of the table over a cluster."""
-    mirrored = G is H and (
-        isinstance(ground, Line)
-        or isinstance(ground.costs, Points)
-        or (
-            isinstance(ground.costs, Matrix)
-            and np.array_equal(ground.costs.values, ground.costs.values.T)
-        )
-    )
+    mirrored = G is H and ground.is_symmetric()
     count = math.isqrt(tasks * (1 + mirrored))
     rows, columns = (
         np.array_split(np.arange(len(x.values)), min(count, len(x.values))) for x in (H, G)
@@ -175,17 +167,18 @@ def _check_ground(
         raise InputError("period must be above 0.")
     if positions is None:
         _check_steps(second.bins)
-        positions = np.arange(n) * (1.0 if period is None else period / n)
+        positions = np.arange(float(n)) if period is None else np.arange(n) * (period / n)
     points = check_points("positions", labelled(positions)[0], metric)
     if len(points) != n:
         raise InputError(f"positions has {len(points)} entries for {n} bins.")
-    if points.shape[1] == 1 and metric != "sqeuclidean":
-        return Line(points[:, 0], None if period is None else float(period))
+    squared = metric == "sqeuclidean"
+    if points.shape[1] == 1 and not (squared and period):
+        return Line(points[:, 0], None if period is None else float(period), squared)
     if period is not None:
         raise InputError(
             "period needs one position for each bin, and a metric that is not squared."
         )
-    return Network(distances_between(points, points, metric), metric != "sqeuclidean")
+    return Network(distances_between(points, points, metric), not squared)
 
 
 def _check_steps(bins: Labels) -> None:

@@ -1,7 +1,8 @@
 """The ground under histograms: bins on a line or a circle, or any costs between them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,8 +10,8 @@ from tightfit.core import threads
 from tightfit.core.arrays import FloatArray
 from tightfit.core.progress import Advance, ignore
 from tightfit.core.stopping import StoppingRule
-from tightfit.transport.closed_form import distances_along, interleaved
-from tightfit.transport.costs import Costs, Matrix, Points, tabulate
+from tightfit.transport.closed_form import along_line, cumulative, interleaved, round_circle
+from tightfit.transport.costs import Costs, Matrix, Points, Routes, tabulate
 from tightfit.transport.histograms import Histograms
 from tightfit.transport.masses import Masses, balance
 from tightfit.transport.pairs import distances_under, is_metric, leave_common_mass
@@ -23,58 +24,60 @@ _TASK = 4_000_000  # Values read by one task: some milliseconds.
 _STORED_BINS = 2048
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(NamedTuple):
     """Bins at ``positions`` on a line or, with a ``period``, on a circle."""
 
     positions: FloatArray
     period: float | None
+    squared: bool
+
+    def is_symmetric(self) -> bool:
+        return True
 
     def distances(self, H: Histograms, G: Histograms, advance: Advance) -> FloatArray:
-        circular = self.period is not None
         places = self.positions if self.period is None else self.positions % self.period
         order = places.argsort(kind="stable")
         places = places[order]
-        steps = np.append(places[1:] - places[:-1], 0.0)
-        if self.period is not None:
-            steps[-1] = max(self.period - (places[-1] - places[0]), 0.0)
-        first = H.values.take(order, axis=1).cumsum(axis=1)
-        second = first if G is H else G.values.take(order, axis=1).cumsum(axis=1)
-        out, groups = np.empty((len(first), len(second))), interleaved(second)
-
-        def fill(start: int, stop: int) -> None:
-            distances_along(first, groups, steps, circular, G is H, start, stop, out)
-
-        tasks = len(first) * len(groups)
-        _in_tasks(fill, tasks, len(steps) * (24 if circular else 3), out.size / tasks, advance)
+        first = cumulative(H.values, order)
+        second = first if G is H else cumulative(G.values, order)
+        out = np.empty((len(first), len(second)))
+        if self.period is None:
+            fill = partial(along_line, first, second, places, self.squared, G is H, out)
+            _in_tasks(fill, out.size, len(places) * (10 if self.squared else 1), 1, advance)
+            return out
+        steps, groups = np.empty(len(places)), interleaved(second)
+        np.subtract(places[1:], places[:-1], out=steps[:-1])
+        steps[-1] = max(self.period - (places[-1] - places[0]), 0.0)
+        fill, tasks = (
+            partial(round_circle, first, groups, steps, G is H, out),
+            len(first) * len(groups),
+        )
+        _in_tasks(fill, tasks, 24 * len(steps), out.size / tasks, advance)
         return out
 
 
-@dataclass(frozen=True)
-class Network:
+class Network(NamedTuple):
     """Any costs between bins. ``metric`` says that they are known to be distances."""
 
     costs: Costs
     metric: bool = False
 
+    def is_symmetric(self) -> bool:
+        if isinstance(self.costs, Matrix):
+            return np.array_equal(self.costs.values, self.costs.values.T)
+        return isinstance(self.costs, Points)
+
     def distances(self, H: Histograms, G: Histograms, advance: Advance) -> FloatArray:
         costs, metric = self.costs, self.metric
-        (n, m), out = (
-            (H.values.shape[1], G.values.shape[1]),
-            np.empty((len(H.values), len(G.values))),
-        )
-        mirrored = G is H and isinstance(costs, Points)
+        n, m = H.values.shape[1], G.values.shape[1]
+        out, mirrored = np.empty((len(H.values), len(G.values))), G is H and self.is_symmetric()
         if isinstance(costs, Points) and (is_small(n, m) or n <= min(_STORED_BINS, 16 * out.size)):
             costs = tabulate(costs)
-        if isinstance(costs, Matrix):
-            table = costs.values
-            mirrored = mirrored or (G is H and np.array_equal(table, table.T))
-            # The test takes n^3 steps, which only enough pairs repay.
-            metric = metric or (n == m <= min(1024, 128 * out.size) and is_metric(table))
-
-            def fill(start: int, stop: int) -> None:
-                distances_under(H.values, G.values, table, metric, mirrored, start, stop, out)
-
+        # The test takes n^3 steps, which only enough pairs repay.
+        if isinstance(costs, Matrix) and n == m <= min(1024, 128 * out.size):
+            metric = metric or is_metric(costs.values)
+        if not isinstance(costs, Routes):
+            fill = partial(distances_under, H.values, G.values, costs, metric, mirrored, out)
             # Pairs that the kernel may leave undone are counted when they are done.
             first_pass, advance = (advance, ignore) if is_small(n, m) else (ignore, advance)
             _in_tasks(fill, out.size, 40 * min(n * m, 2**16) + n + m, 1, first_pass)
@@ -100,6 +103,9 @@ def _in_tasks(
     fill: Callable[[int, int], None], items: int, work: int, pairs: float, advance: Advance
 ) -> None:
     """Call ``fill`` on ranges of items. Each holds some ``pairs`` and reads ``work`` values."""
+    if items == 1:
+        fill(0, 1)
+        return advance(round(pairs))
     # Half of a mirrored table is skipped, so the threads need several tasks each.
     size = max(1, min(_TASK, max(items * work // (4 * threads.available()), _TASK // 10)) // work)
 
@@ -109,6 +115,7 @@ def _in_tasks(
         advance(round(stop * pairs) - round(start * pairs))
 
     threads.run(task, range(0, items, size))
+    return None
 
 
 def _distance(request: Request, metric: bool) -> float:

@@ -121,7 +121,9 @@ def _compress(
     keys = rows.astype(np.int64) * shape[1] + columns
     order = np.argsort(keys, kind="stable")
     keys = keys[order]
-    firsts = np.flatnonzero(np.diff(keys, prepend=-1))
+    fresh = np.ones(len(keys), bool)
+    np.not_equal(keys[1:], keys[:-1], out=fresh[1:])
+    firsts = fresh.nonzero()[0]
     rows, columns = np.divmod(keys[firsts], shape[1])
     starts = rows.searchsorted(np.arange(shape[0] + 1))
     return Routes(starts, columns, np.minimum.reduceat(values[order], firsts))

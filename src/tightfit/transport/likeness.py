@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 from scipy.cluster import hierarchy
-from scipy.sparse.linalg import eigsh
 from scipy.spatial.distance import squareform
 
 from tightfit.core.arrays import FloatArray, IndexArray
@@ -21,8 +20,6 @@ def find_groups(distances: FloatArray, count: int | None = None) -> IndexArray:
     Without ``count``, take the number of groups, up to ten, that has the best mean silhouette.
     Where none is clear, prefer even sizes, or a few outliers would be the only group to split off.
     """
-    from sklearn.metrics import silhouette_score
-
     n = len(distances)
     if not distances.any():
         return np.zeros(n, np.intp)
@@ -33,12 +30,23 @@ def find_groups(distances: FloatArray, count: int | None = None) -> IndexArray:
     def score(cut: IndexArray) -> float:
         if not 0 < cut.max() < n - 1:
             return -1.0
-        silhouette = float(silhouette_score(distances, cut, metric="precomputed"))
+        silhouette = mean_silhouette(distances, cut)
         evenness = min(2 * (1 - np.bincount(cut).max() / n), 1.0)
         return silhouette if silhouette >= _CLEAR else silhouette * evenness
 
     groups = cuts[0] if count else max(cuts, key=score)
     return np.argsort(np.argsort(-np.bincount(groups), kind="stable"))[groups]
+
+
+def mean_silhouette(distances: FloatArray, groups: IndexArray) -> float:
+    """Say how much nearer items are to their own group than to the next, from -1 to 1."""
+    members = groups[:, None] == np.arange(groups.max() + 1)
+    totals, sizes = distances @ members, members.sum(axis=0)
+    own = totals[members] / np.maximum(sizes[groups] - 1, 1)
+    other = np.where(members, np.inf, totals / sizes).min(axis=1)
+    counted = (sizes[groups] > 1) & (np.maximum(own, other) > 0)
+    own, other = own[counted], other[counted]
+    return float(((other - own) / np.maximum(own, other)).sum() / len(groups))
 
 
 def vote(
@@ -86,5 +94,7 @@ def _scale_classically(distances: FloatArray) -> FloatArray:
     if n < 200:
         values, vectors = np.linalg.eigh(products)
     else:
+        from scipy.sparse.linalg import eigsh
+
         values, vectors = eigsh(products, 2, which="LA", v0=np.random.default_rng(0).random(n))
     return vectors[:, -2:] * (values[-2:] > 1e-9 * values[-1])

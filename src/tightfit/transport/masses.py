@@ -58,7 +58,7 @@ def check_stock(name: str, given: Any, labels: Labels = None) -> Stock:
 def precision(given: Any) -> float:
     """Return the relative rounding of an array's type."""
     kind = getattr(given, "dtype", None)
-    name = "" if kind is None or kind == np.float64 else str(kind).lower()
+    name = "" if kind is None or getattr(kind, "itemsize", 0) == 8 else str(kind).lower()
     return 2.0**-23 if "float32" in name else 2.0**-10 if "float16" in name else EPSILON
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from tightfit.core.arrays import EPSILON, AnyArray, FloatArray, IndexArray
 from tightfit.core.jit import kernel, subroutine
+from tightfit.transport.costs import Matrix, Points, excerpt
 from tightfit.transport.intrinsics import lesser, read_only
 from tightfit.transport.masses import count_units
 from tightfit.transport.problem import EXACT, weigh
@@ -18,12 +19,12 @@ _is_small = subroutine(is_small)
 def distances_under(
     H: FloatArray,
     G: FloatArray,
-    costs: FloatArray,
+    costs: Matrix | Points,
     metric: bool,
     mirrored: bool,
+    out: FloatArray,
     start: int,
     stop: int,
-    out: FloatArray,
 ) -> None:
     """Fill a flat range of ``out``, with NaN where a pair is too large or needs more care."""
     rows, columns = np.empty(H.shape[1], np.intp), np.empty(G.shape[1] + 1, np.intp)
@@ -66,20 +67,19 @@ def _compress(masses: AnyArray, places: IndexArray) -> int:
 
 @subroutine
 def _proven_cost(
-    costs: FloatArray, rows: IndexArray, columns: IndexArray, have: AnyArray, need: AnyArray
+    costs: Matrix | Points, rows: IndexArray, columns: IndexArray, have: AnyArray, need: AnyArray
 ) -> float:
     table, cheapest = np.empty((len(have), len(need) - 1)), 0.0
+    excerpt(costs, rows, columns, table)
     for i in range(len(have)):
         for j in range(len(need) - 1):
-            table[i, j] = cost = costs[rows[i], np.uint64(columns[j])]
-            cheapest = lesser(cheapest, cost)
-    met, shipped, u, v, _ = solve_small(
+            cheapest = lesser(cheapest, table[i, j])
+    met, shipped, u, v, noise = solve_small(
         read_only(table), have, need, np.zeros(len(have)), _ROUNDING
     )
-    objective, bound, _, _ = weigh(have, need, shipped[2], shipped[3], u, v, 1 / _UNITS)
-    return (
-        objective if met and objective - max(bound, cheapest) <= EXACT * abs(objective) else np.nan
-    )
+    objective, gap = weigh(*shipped, u, v, noise, 1 / _UNITS)[:2]
+    proven = min(gap, objective - cheapest) <= EXACT * abs(objective)
+    return objective if met and proven else np.nan
 
 
 @kernel

@@ -1,7 +1,7 @@
 """From checked input to a ``TransportPlan``, in the user's names and units."""
 
 import math
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,20 +34,25 @@ class Request(NamedTuple):
 
 
 def make_plan(
-    request: Request, stop: StoppingRule, n_jobs: int | None, verbose: bool
+    request: Request,
+    stop: StoppingRule,
+    n_jobs: int | None,
+    verbose: bool,
+    locations: tuple[FloatArray, FloatArray] | None = None,
+    on_globe: bool = False,
 ) -> TransportPlan:
-    """Solve, and warn if a limit ended the solve."""
+    """Solve, and warn if a limit ended the solve. The last two arguments are for drawing."""
     supply, demand = request.supply, request.demand
     masses = balance(supply, demand, request.allow_surplus)
     if request.order is not None:
         rows, columns = request.order
-        need = masses.demand[np.append(columns, -1)]
-        masses = masses._replace(supply=masses.supply[rows], demand=need)
+        masses.demand[:-1] = masses.demand.take(columns)
+        masses = masses._replace(supply=masses.supply.take(rows))
     problem = Problem(request.costs, masses, np.zeros(len(supply.values)))
-    with ExitStack() as stack:
-        if n_jobs is not None or not is_small(len(supply.values), len(demand.values)):
-            stack.enter_context(threads.using(n_jobs))
-        advance = stack.enter_context(progress("Shipping", STEPS, True)) if verbose else ignore
+    with (
+        threads_for(len(supply.values), len(demand.values), n_jobs),
+        progress("Shipping", STEPS, True) if verbose else nullcontext(ignore) as advance,
+    ):
         try:
             solver = Solver(problem, stop, advance)
             candidate, certificate = solver.solve() if demand.total else _nothing_to_ship(problem)
@@ -57,12 +62,20 @@ def make_plan(
     check_total(certificate.objective)
     stop.warn_if_stopped([certificate], stacklevel=4)
 
-    shipped = _delivered(*candidate.shipments, len(u), len(v), masses.unit)
-    rows, columns, amounts, unit_costs, surplus = shipped
+    rows, columns, flows, unit_costs = candidate.shipments
+    amounts, surplus = np.empty(len(flows)), np.zeros(len(u))
+    count = _deliver(rows, columns, flows, unit_costs, len(v), masses.unit, amounts, surplus)
+    rows, columns, amounts, unit_costs = (
+        rows[:count],
+        columns[:count],
+        amounts[:count],
+        unit_costs[:count],
+    )
     if request.order is not None:
-        rows, columns = request.order[0][rows], request.order[1][columns]
-        back = np.argsort(request.order[0])
-        u, surplus, v = u[back], surplus[back], v[np.argsort(request.order[1])]
+        first, second = request.order
+        rows, columns = first.take(rows), second.take(columns)
+        u, v = _restored(u, first), _restored(v, second)
+        surplus = _restored(surplus, first) if masses.demand[-1] else surplus
     if supply.total > 2 * demand.total:  # The solver saw no more of a supply than it could use.
         surplus += np.maximum(supply.values - 2 * demand.total, 0)
     return TransportPlan(
@@ -75,7 +88,15 @@ def make_plan(
         columns,
         amounts,
         unit_costs,
+        locations,
+        on_globe,
     )
+
+
+def threads_for(suppliers: int, customers: int, n_jobs: int | None) -> AbstractContextManager[None]:
+    """Set up the threads, unless that would take as long as the solve."""
+    quick = n_jobs is None and is_small(suppliers, customers)
+    return nullcontext() if quick else threads.using(n_jobs)
 
 
 def check_total(cost: float) -> float:
@@ -96,11 +117,12 @@ def _quoted_prices(
     problem: Problem, candidate: Candidate, allow_surplus: bool
 ) -> tuple[FloatArray, FloatArray]:
     """Fix the constant that prices are free to share, and price the places without stock."""
-    u, v, complete = _anchored(candidate.u, candidate.v, problem.masses.supply, allow_surplus)
+    u, v = candidate.u, candidate.v[:-1]
+    complete = _anchor(u, v, problem.masses.supply, allow_surplus)
     if allow_surplus:
         # Spare stock is worth exactly nothing, however much of it there is.
         spare = u > -candidate.noise
-        v += u[spare].min(initial=0.0)
+        v += u.min(initial=0.0, where=spare)
         u[spare] = 0.0
     if complete:
         return u, v
@@ -127,45 +149,48 @@ def _offers_to(
 
 
 @kernel
-def _anchored(
-    u: FloatArray, v: FloatArray, supply: AnyArray, highest: bool
-) -> tuple[FloatArray, FloatArray, bool]:
+def _anchor(u: FloatArray, v: FloatArray, supply: AnyArray, highest: bool) -> bool:
     """Make the highest supply price 0, or else the largest supplier's. Say if all are finite."""
     anchor = 0
     for i in range(len(u)):
         anchor = i if (u[i] > u[anchor] if highest else supply[i] > supply[anchor]) else anchor
-    new_u, new_v, complete = np.empty(len(u)), np.empty(len(v) - 1), True
-    for i in range(len(new_u)):
-        new_u[i] = u[i] - u[anchor]
+    shift, complete = u[anchor], True
+    for i in range(len(u)):
+        u[i] -= shift
         complete &= u[i] > -np.inf
-    for j in range(len(new_v)):
-        new_v[j] = v[j] + u[anchor]
+    for j in range(len(v)):
+        v[j] += shift
         complete &= v[j] > -np.inf
-    return new_u, new_v, complete
+    return complete
 
 
 @kernel
-def _delivered(
+def _deliver(
     rows: IndexArray,
     columns: IndexArray,
     flows: AnyArray,
     costs: FloatArray,
-    suppliers: int,
     customers: int,
     unit: float,
-) -> tuple[IndexArray, IndexArray, FloatArray, FloatArray, FloatArray]:
-    """Part the real shipments from the surplus."""
-    ends, reals = np.empty((2, len(rows)), np.intp), np.empty((2, len(rows)))
-    surplus, count = np.zeros(suppliers), 0
+    amounts: FloatArray,
+    surplus: FloatArray,
+) -> int:
+    """Move the real shipments to the front and the rest into ``surplus``. Count the former."""
+    count = 0
     for k in range(len(rows)):
-        i, j = rows[k], columns[k]
-        if j == customers:
-            surplus[i] += flows[k] * unit
+        if columns[k] == customers:
+            surplus[rows[k]] += flows[k] * unit
         else:
-            ends[0, count], ends[1, count] = i, j
-            reals[0, count], reals[1, count] = flows[k] * unit, costs[k]
+            rows[count], columns[count] = rows[k], columns[k]
+            amounts[count], costs[count] = flows[k] * unit, costs[k]
             count += 1
-    return ends[0, :count], ends[1, :count], reals[0, :count], reals[1, :count], surplus
+    return count
+
+
+def _restored(values: FloatArray, order: IndexArray) -> FloatArray:
+    out = np.empty_like(values)
+    out[order] = values
+    return out
 
 
 def _named(values: FloatArray, labels: Labels, name: str) -> Any:

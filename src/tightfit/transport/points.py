@@ -1,19 +1,18 @@
 """``transport_points``: the cheapest plan between two clouds of points."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from tightfit.core import threads
-from tightfit.core.arrays import FloatArray
+from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.checks import check_choice, check_finite, check_flag, check_floats
 from tightfit.core.errors import InputError
 from tightfit.core.labels import aligned, is_pandas, labelled
 from tightfit.core.stopping import StoppingRule
 from tightfit.transport.costs import METRICS, Matrix, Points, tabulate
 from tightfit.transport.masses import Stock, check_stock
-from tightfit.transport.planning import Request, make_plan
+from tightfit.transport.planning import Request, make_plan, threads_for
 from tightfit.transport.problem import EXACT
 from tightfit.transport.result import TransportPlan
 from tightfit.transport.solver.grouping import group
@@ -77,15 +76,22 @@ def transport_points(
     need = need or check_stock("demand", np.full(len(z), total / len(z)), customers)
 
     costs, order = distances_between(x, z, metric), None
-    if not is_small(len(x), len(z)):
-        # With neighbours side by side, pricing can skip whole stretches of a row.
-        order = group(costs.x, 4)[0], group(np.ascontiguousarray(costs.z.T), 4)[0]
-        costs = costs.subset(*order)
     allow_surplus = check_flag("allow_surplus", allow_surplus)
-    stored = stored_if_cheaper(costs, n_jobs)
-    request = Request(have, need, stored, allow_surplus, order)
-    result = make_plan(request, stop, n_jobs, verbose)
-    return replace(result, locations=(x[:, :2], z[:, :2]), on_globe=metric == "great_circle")
+    if x.shape[1] == 1 or not is_small(len(x), len(z)):
+        with threads_for(len(x), len(z), n_jobs):
+            sides = threads.run(_arranged, [costs.x, costs.z.T], serial=len(x) + len(z) < 10_000)
+        (rows, first), (columns, second) = sides
+        costs, order = Points(first, np.ascontiguousarray(second.T), costs.metric), (rows, columns)
+    request = Request(have, need, _stored_if_cheaper(costs, n_jobs), allow_surplus, order)
+    locations = x[:, :2], z[:, :2]
+    return make_plan(request, stop, n_jobs, verbose, locations, metric == "great_circle")
+
+
+def _arranged(points: FloatArray) -> tuple[IndexArray, FloatArray]:
+    """Put neighbours side by side, so that pricing can skip whole stretches of a row."""
+    points = np.ascontiguousarray(points)
+    order = points[:, 0].argsort() if points.shape[1] == 1 else group(points, 4)[0]
+    return order, points.take(order, axis=0)
 
 
 def _check_per_point(name: str, given: Any, labels: Any, points: FloatArray) -> Stock:
@@ -101,8 +107,8 @@ def check_points(name: str, given: Any, metric: str) -> FloatArray:
     points = points[:, None] if points.ndim == 1 else points
     if points.ndim != 2 or not points.size:
         raise InputError(f"{name} must have one row for each point, not shape {points.shape}.")
-    check_finite(name, points)
-    if np.abs(points).max() > 1e70:
+    if not np.abs(points).max() <= 1e70:
+        check_finite(name, points)
         raise InputError(f"{name} has a coordinate above 1e70. Change its unit.")
     if metric != "great_circle":
         return points
@@ -131,10 +137,10 @@ def _unit_vectors(degrees: FloatArray) -> FloatArray:
     return np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])
 
 
-def stored_if_cheaper(points: Points, n_jobs: int | None) -> Points | Matrix:
+def _stored_if_cheaper(points: Points, n_jobs: int | None) -> Points | Matrix:
     """Store a tiny table, or one of up to 128 MB whose entries are dear to compute again."""
     (n, dimensions), m = points.x.shape, points.z.shape[1]
-    if is_small(n, m):
+    if is_small(n, m) and dimensions > 1:
         return tabulate(points)
     if dimensions > 8 and n * m <= 2**24:
         with threads.using(n_jobs):

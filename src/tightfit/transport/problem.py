@@ -6,14 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from tightfit.core.arrays import EPSILON, AnyArray, FloatArray, IndexArray
-from tightfit.core.jit import kernel, subroutine
-from tightfit.core.lanes import difference
-from tightfit.transport.costs import Costs
+from tightfit.core.jit import kernel
+from tightfit.transport.costs import Costs, net_cost
 from tightfit.transport.masses import Masses
 
 EXACT = 1e-9  # The relative gap that counts as optimal by default.
-# An objective below this share of the terms that sum to it is at their rounding level.
-CANCELLED = 1e-4
+_CANCELLED = 1e-4  # A total below this share of its terms is summed exactly.
+_BLUR = 1e-7  # A cost is blurred if the noise is above this share of it.
 
 
 class Problem(NamedTuple):
@@ -46,16 +45,22 @@ class Candidate(NamedTuple):
 
 
 class Proof(NamedTuple):
-    """A plan's cost, the bound that its prices prove, and the sizes of the two sums' terms."""
+    """A plan's cost, and the most that another plan for the same masses can save on it.
+
+    ``gross_cost`` and ``gross_value`` add up the sizes of what is paid and of the prices. The plan
+    is ``blurred`` if it needs routes so dear that rounding hides the costs of many others.
+    """
 
     objective: float
-    bound: float
+    gap: float
     gross_cost: float
     gross_value: float
+    blurred: bool
 
     @property
     def size(self) -> float:
-        return max(abs(self.objective), CANCELLED * self.gross_cost)
+        """What the gap is measured against. Only a cost of exactly 0 needs a stand-in."""
+        return abs(self.objective) or EPSILON * self.gross_value
 
 
 class UnreachableDemandError(Exception):
@@ -65,50 +70,48 @@ class UnreachableDemandError(Exception):
         self.customers, self.suppliers, self.shortfall = customers, suppliers, shortfall
 
 
-def prove(problem: Problem, candidate: Candidate) -> Proof:
+def prove(candidate: Candidate, unit: float) -> Proof:
     """Return what a candidate proves."""
-    masses, (shipments, u, v, _) = problem.masses, candidate
-    sums = weigh(masses.supply, masses.demand, shipments.flows, shipments.costs, u, v, masses.unit)
-    proof = Proof(*sums)
-    if abs(proof.objective) < CANCELLED * proof.gross_cost < np.inf:
+    shipments, u, v, noise = candidate
+    proof = Proof(*weigh(*shipments, u, v, noise, unit))
+    if abs(proof.objective) < _CANCELLED * proof.gross_cost < np.inf:
         # Huge rewards and costs that cancel would round the other costs out of the total.
         pairs = zip(shipments.flows.tolist(), shipments.costs.tolist(), strict=True)
-        total = float(sum(flow * Fraction(cost) for flow, cost in pairs) * Fraction(masses.unit))
-        return proof._replace(objective=total, bound=min(proof.bound, total))
+        total = sum(flow * Fraction(cost) for flow, cost in pairs) * Fraction(unit)
+        return proof._replace(objective=float(total))
     return proof
 
 
 @kernel
 def weigh(
-    supply: AnyArray,
-    demand: AnyArray,
+    rows: IndexArray,
+    columns: IndexArray,
     flows: AnyArray,
     costs: FloatArray,
     u: FloatArray,
     v: FloatArray,
+    noise: float,
     unit: float,
-) -> tuple[float, float, float, float]:
-    """Return the fields of a ``Proof``. The bound is lowered by a margin for rounding."""
-    # With spare stock priced at 0, no amount of it adds to the rounding.
-    shift, needed = v[-1] if demand[-1] else 0.0, 0
-    for j in range(len(demand) - 1):
-        needed += demand[j]
-    objective, gross_cost = _worth(flows, costs, 0.0, unit)
-    have, gross_have = _worth(supply, u, -shift, unit)
-    need, gross_need = _worth(demand, v, shift, unit)
-    gross_value = gross_have + gross_need + abs(shift) * (needed * unit)
-    bound = have + need - 8 * EPSILON * gross_value
-    return objective, min(bound, objective), gross_cost, gross_value
+) -> tuple[float, float, float, float, bool]:
+    """Return the fields of a ``Proof``.
 
-
-@subroutine
-def _worth(counts: AnyArray, prices: FloatArray, zero: float, unit: float) -> tuple[float, float]:
-    net = gross = 0.0
-    for start in range(0, len(counts), 64):  # Summing by blocks keeps the rounding small.
+    The gap is what the shipments pay beyond their prices, so nothing cancels in it. It includes a
+    margin, since the prices respect each route only up to their own rounding.
+    """
+    objective = gap = gross_cost = gross_value = 0.0
+    paid = hidden = 0
+    spare = abs(v[-1]) if v[-1] > -np.inf else 0.0
+    for start in range(0, len(flows), 256):  # Summing by blocks keeps the rounding small.
         part = 0.0
-        for k in range(start, min(start + 64, len(counts))):
-            term = np.float64(counts[k]) * unit * difference(prices[k], zero) if counts[k] else 0.0
-            part += term
-            gross += abs(term)
-        net += part
-    return net, gross
+        for k in range(start, min(start + 256, len(flows))):
+            mass, cost, have, need = flows[k] * unit, costs[k], u[rows[k]], v[columns[k]]
+            part += mass * cost
+            gap += mass * abs(net_cost(cost, have, need))
+            gross_cost += mass * abs(cost)
+            # Stock that is kept adds no rounding, but another plan might ship it.
+            kept = columns[k] == len(v) - 1
+            gross_value += mass * (abs(have + need) if kept else abs(have) + abs(need) + spare)
+            paid += cost != 0
+            hidden += 0 < abs(cost) < noise / _BLUR
+        objective += part
+    return objective, gap + 8 * EPSILON * gross_value, gross_cost, gross_value, 16 * hidden > paid

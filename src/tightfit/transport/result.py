@@ -32,7 +32,7 @@ class TransportPlan:
     surplus : ndarray, or Series for labelled input
         What each supplier keeps.
     certificate : Certificate
-        Its bound is ``supply @ u + demand @ v``, less a margin for rounding.
+        Its bound is ``supply @ u + demand @ v``, to within the rounding of the prices.
     """
 
     cost: float

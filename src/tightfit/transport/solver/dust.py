@@ -8,21 +8,26 @@ import numpy as np
 from tightfit.core.arrays import EPSILON, AnyArray, FloatArray, IndexArray
 from tightfit.core.jit import kernel
 from tightfit.transport.masses import Masses
-from tightfit.transport.problem import Candidate, Problem, Shipments
+from tightfit.transport.problem import Candidate, Shipments
 
 LEAP = 1e4  # A cost this many times the others is not paid for rounding's sake.
 
 
-def swept(problem: Problem, candidate: Candidate) -> tuple[Problem, Candidate]:
-    """Return the plan without dust, and the problem whose masses it ships exactly."""
-    supply, demand, unit, rounding = problem.masses
-    if not rounding:
-        return problem, candidate
-    kept, have, need = _sweep(*candidate.shipments, supply, demand, rounding)
-    return (
-        Problem(problem.costs, Masses(have, need, unit, rounding), problem.keeping),
-        Candidate(Shipments(*kept), *candidate[1:]),
-    )
+def swept(candidate: Candidate, masses: Masses) -> Candidate:
+    """Return the plan without dust. Its arrays are reused."""
+    shipments = candidate.shipments
+    count = _sweep(*shipments, masses.supply, masses.demand, masses.rounding)
+    if count == len(shipments.flows):
+        return candidate
+    return Candidate(Shipments._make(each[:count] for each in shipments), *candidate[1:])
+
+
+def shipped_masses(shipments: Shipments, masses: Masses) -> Masses:
+    """Return the masses that a swept plan ships exactly."""
+    supply, demand = np.zeros_like(masses.supply), np.zeros_like(masses.demand)
+    np.add.at(supply, shipments.rows, shipments.flows)
+    np.add.at(demand, shipments.columns, shipments.flows)
+    return masses._replace(supply=supply, demand=demand)
 
 
 @kernel
@@ -34,14 +39,15 @@ def _sweep(
     supply: AnyArray,
     demand: AnyArray,
     rounding: float,
-) -> tuple[tuple[IndexArray, IndexArray, AnyArray, FloatArray], AnyArray, AnyArray]:
+) -> int:
+    """Move the shipments that are not dust to the front, and return their number."""
     slack, dearest = 0.0, 0.0
     for j in range(len(demand) - 1):
         slack += rounding * demand[j]
     for k in range(len(flows)):
         if flows[k] > slack:
             dearest = max(dearest, abs(costs[k]))
-    have, need, count = np.zeros(len(supply), np.int64), np.zeros(len(demand), np.int64), 0
+    count = 0
     for k in range(len(flows)):
         i, j = rows[k], columns[k]
         share = 1e-3 if costs[k] > LEAP * dearest else 64 * EPSILON
@@ -49,7 +55,5 @@ def _sweep(
         ends = min(supply[i], demand[j]) if j < len(demand) - 1 else supply[i]
         if flows[k] > min(slack, share * ends):
             rows[count], columns[count], flows[count], costs[count] = i, j, flows[k], costs[k]
-            have[i] += flows[count]
-            need[j] += flows[count]
             count += 1
-    return (rows[:count], columns[:count], flows[:count], costs[:count]), have, need
+    return count

@@ -1,22 +1,29 @@
 """Solve a transport problem and certify the plan, whatever the range of its costs."""
 
 import time
+from typing import NamedTuple
 
 import numpy as np
 
-from tightfit.core.arrays import FloatArray
-from tightfit.core.certificate import Certificate, Status
+from tightfit.core.arrays import EPSILON
+from tightfit.core.certificate import Certificate
 from tightfit.core.progress import Advance, ignore
 from tightfit.core.stopping import StoppingRule
-from tightfit.transport.costs import Points, look_up, reduced_costs
-from tightfit.transport.problem import CANCELLED, Candidate, Problem, prove
+from tightfit.transport.costs import Points, look_up
+from tightfit.transport.problem import EXACT, Candidate, Problem, Proof, prove
 from tightfit.transport.solver.coarse import estimate_prices
-from tightfit.transport.solver.dust import swept
+from tightfit.transport.solver.dust import LEAP, shipped_masses, swept
+from tightfit.transport.solver.line import is_on_line, keep_order
+from tightfit.transport.solver.pricing import highest_prices
 from tightfit.transport.solver.rounds import Rounds
 from tightfit.transport.solver.small import try_small
 
 STEPS = 1000  # Progress is the share of the stock that is shipped.
-_BLUR = 1e-7
+
+
+class _Answer(NamedTuple):
+    candidate: Candidate
+    proof: Proof
 
 
 class Solver:
@@ -29,31 +36,58 @@ class Solver:
 
     def solve(self) -> tuple[Candidate, Certificate]:
         """Return the best plan with its prices, or raise ``UnreachableDemandError``."""
-        self.problem, candidate = swept(self.problem, self._attempt(self.problem))
-        certificate = self._assess(self.problem, candidate)
-        if certificate.status is not Status.OPTIMAL and not self.interrupted:
-            # Estimates or a penalty far above the plan's cost have rounded the proof away.
-            # From zero, the prices grow only as large as they have to be.
-            rounds = Rounds(self.problem, np.zeros(len(self.problem.masses.demand)), cautious=True)
-            problem, again = swept(self.problem, self._finish(rounds))
-            proven = self._assess(problem, again, necessary=not self.interrupted)
-            if not self.interrupted or proven.gap < certificate.gap:
-                self.problem, candidate, certificate = problem, again, proven
-        if not self.interrupted and _is_blurred(candidate):
-            problem, refined = swept(self.problem, self._refine(candidate))
-            objective = prove(problem, refined).objective
-            bound, size = min(certificate.bound, objective), certificate.size
-            proven = self._certify(objective, bound, size)
-            if proven.status is Status.OPTIMAL or proven.gap < certificate.gap:
-                candidate, certificate = refined, proven
+        candidate, proof = self._along_line() if is_on_line(self.problem) else self._anywhere()
         self.advance(STEPS - self.shown)
-        return candidate, certificate
+        bound, seconds = proof.objective - proof.gap, time.perf_counter() - self.started
+        return candidate, self.stop.assess(
+            proof.objective, bound, proof.size, self.iterations, seconds
+        )
+
+    def _along_line(self) -> _Answer:
+        """The order of the points and whole units of mass are exact, and so is the plan."""
+        self.iterations += 1
+        candidate, proof = self._judge(keep_order(self.problem))
+        return _Answer(candidate, proof._replace(gap=8 * EPSILON * proof.objective))
+
+    def _anywhere(self) -> _Answer:
+        answer = self._judge(self._attempt(self.problem))
+        if self._is_loose(answer.proof) and _is_overpriced(answer.candidate):
+            # Estimates or a penalty far above the plan's costs have rounded the proof away.
+            again = self._judge(self._attempt_cautiously(self._as_shipped(answer)))
+            if not self.interrupted or again.proof.gap < answer.proof.gap:
+                answer = again
+        if self._is_loose(answer.proof) or (answer.proof.blurred and not self.interrupted):
+            answer = self._refine(answer)
+        return answer
+
+    def _judge(self, candidate: Candidate) -> _Answer:
+        masses = self.problem.masses
+        candidate = swept(candidate, masses)
+        proof = prove(candidate, masses.unit)
+        if not proof.gross_cost and not _has_rewards(self.problem):
+            # Nothing is paid and no route is a reward, which prices of 0 prove exactly.
+            u, v = (np.where(prices > -np.inf, 0.0, prices) for prices in candidate[1:3])
+            candidate = Candidate(candidate.shipments, u, v, 0.0)
+            proof = prove(candidate, masses.unit)
+        return _Answer(candidate, proof)
+
+    def _is_loose(self, proof: Proof) -> bool:
+        """Say whether the proof falls short, although no limit has ended the solve."""
+        return not self.interrupted and proof.gap > min(self.stop.tol, EXACT) * proof.size
+
+    def _as_shipped(self, answer: _Answer) -> Problem:
+        masses = shipped_masses(answer.candidate.shipments, self.problem.masses)
+        return self.problem._replace(masses=masses)
 
     def _attempt(self, problem: Problem) -> Candidate:
         if candidate := try_small(problem):
             self.iterations += 1
             return candidate
         return self._finish(Rounds(problem, estimate_prices(problem, self.stop)))
+
+    def _attempt_cautiously(self, problem: Problem) -> Candidate:
+        """Start from zero, so that the prices grow only as large as they have to be."""
+        return self._finish(Rounds(problem, np.zeros(len(problem.masses.demand)), cautious=True))
 
     def _finish(self, rounds: Rounds) -> Candidate:
         """Run to the end, or to the first round past a limit that leaves a complete plan."""
@@ -70,39 +104,44 @@ class Solver:
             self.iterations += 1
         return rounds.candidate()
 
-    def _refine(self, candidate: Candidate) -> Candidate:
-        """Choose among the cheap routes again, with the huge prices taken out of the costs."""
-        costs, masses, keeping = self.problem
-        if isinstance(costs, Points):
-            return candidate
-        u, v = _finite(candidate.u), _finite(candidate.v)
-        rest = Problem(costs.reduced(u, v[:-1]), masses, reduced_costs(keeping, u, v[-1:]))
-        better = self._attempt(rest).shipments
+    def _refine(self, answer: _Answer) -> _Answer:
+        """Solve again with the prices taken out of the costs, which doubles their digits.
+
+        That lowers the cost of every plan by the same amount, so the new gap holds for both.
+        """
+        (costs, masses, _), (candidate, proof) = self._as_shipped(answer), answer
+        u, v = (np.where(prices > -np.inf, prices, 0.0) for prices in candidate[1:3])
+        rest = Problem(costs.reduced(u, v[:-1]), masses._replace(rounding=0.0), -(u + v[-1]))
+        finer = self._attempt_cautiously(rest) if self._is_loose(proof) else self._attempt(rest)
         if self.interrupted:
-            return candidate
-        true_costs = look_up(costs, better.rows, better.columns)
-        true_costs[better.columns == len(v) - 1] = 0.0
-        return candidate._replace(shipments=better._replace(costs=true_costs))
-
-    def _assess(
-        self, problem: Problem, candidate: Candidate, necessary: bool = False
-    ) -> Certificate:
-        """Certify a plan. Only prices known to be ``necessary`` may set the level of rounding."""
-        proof = prove(problem, candidate)
-        size = max(proof.size, CANCELLED * proof.gross_value * necessary)
-        return self._certify(proof.objective, proof.bound, size)
-
-    def _certify(self, objective: float, bound: float, size: float) -> Certificate:
-        seconds = time.perf_counter() - self.started
-        return self.stop.assess(objective, bound, size, self.iterations, seconds)
+            return answer
+        # The reduced costs were rounded too, relatively, on the routes that any good plan uses.
+        _, gap, gross_cost, _, _ = prove(finer, masses.unit)
+        gap += (
+            8 * EPSILON * (gross_cost + _highest_price(finer) * masses.unit * masses.supply.sum())
+        )
+        rows, columns = finer.shipments[:2]
+        true_costs = np.where(columns == len(v) - 1, 0.0, look_up(costs, rows, columns))
+        better = candidate._replace(shipments=finer.shipments._replace(costs=true_costs))
+        better, proven = self._judge(better)
+        gap = min(proven.gap, float(gap) + 8 * EPSILON * abs(proven.objective))
+        proven = proven._replace(gap=gap)
+        return _Answer(better, proven) if gap < proof.gap or not self._is_loose(proven) else answer
 
 
-def _is_blurred(candidate: Candidate) -> bool:
-    """Say whether the plan needs routes so dear that rounding hides the costs of many others."""
-    sizes = np.abs(candidate.shipments.costs)
-    sizes = sizes[sizes > 0]
-    return bool(16 * np.count_nonzero(sizes < candidate.noise / _BLUR) > len(sizes))
+def _has_rewards(problem: Problem) -> bool:
+    """Say whether a route between places with stock costs less than nothing."""
+    if isinstance(problem.costs, Points):
+        return False
+    rows = np.flatnonzero(problem.masses.supply)
+    cheapest = highest_prices(problem, rows, np.zeros(len(rows)))
+    return bool(cheapest[problem.masses.demand > 0].min() < 0)
 
 
-def _finite(prices: FloatArray) -> FloatArray:
-    return np.where(prices > -np.inf, prices, 0.0)
+def _highest_price(candidate: Candidate) -> float:
+    sizes = np.abs(np.append(candidate.u, candidate.v))
+    return float(sizes[sizes < np.inf].max())
+
+
+def _is_overpriced(candidate: Candidate) -> bool:
+    return _highest_price(candidate) / LEAP > np.abs(candidate.shipments.costs).max()

@@ -34,8 +34,9 @@ def is_small(suppliers: int, customers: int) -> bool:
 def try_small(problem: Problem) -> Candidate | None:
     """Return the best plan, or None if the problem is too large or needs more care."""
     costs, masses, keeping = problem
-    if isinstance(costs, Routes) or not is_small(len(keeping), len(masses.demand) - 1):
+    if not is_small(len(keeping), customers := len(masses.demand) - 1):
         return None
+    costs = costs.filled(customers) if isinstance(costs, Routes) else costs
     values = (tabulate(costs) if isinstance(costs, Points) else costs).values
     met, shipments, u, v, noise = solve_small(values, *masses[:2], keeping, masses.rounding)
     return Candidate(Shipments(*shipments), u, v, noise) if met else None
