@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from scipy import stats
 from scipy.optimize import linprog
 
-from tightfit import InputError, detector_tradeoff, optimal_detector
+from tightfit import ConvergenceWarning, InputError, detector_tradeoff, optimal_detector
 
 P, Q = [0.70, 0.20, 0.05, 0.05], [0.10, 0.10, 0.70, 0.10]
 SEEDED = settings(derandomize=True, max_examples=80, deadline=None)
@@ -216,3 +216,22 @@ def test_a_labelled_prior_and_cost_are_matched_to_the_hypotheses():
         assert found.certificate.objective == wanted
     with pytest.raises(InputError, match="'sick'"):
         optimal_detector(p, q, prior={"sick": 0.2, "well": 0.8})
+
+
+def test_a_tiny_chance_of_the_first_decision_keeps_its_digits():
+    p, q = [1 - 5e-17, 5e-17, 0], [0, 1e-3, 1 - 1e-3]
+    detector = optimal_detector(p, q)
+    assert detector.certificate.status == "optimal"
+    assert detector.errors == pytest.approx([5e-17, 5e-17], rel=1e-9, abs=0)
+
+
+def test_many_hypotheses_show_progress_and_keep_a_time_limit(capsys):
+    rows = np.random.default_rng(0).lognormal(0, np.linspace(0.2, 3, 12)[:, None], (12, 200))
+    rows /= rows.sum(axis=1, keepdims=True)
+    best = optimal_detector(*rows, verbose=True).certificate
+    assert "100%" in capsys.readouterr().err
+    weighted = best.dual[:, None] * rows
+    assert best.objective == pytest.approx(weighted.sum() - weighted.max(axis=0).sum(), rel=1e-8)
+    with pytest.warns(ConvergenceWarning, match="time_limit"):
+        early = optimal_detector(*rows, time_limit=0).certificate
+    assert early.bound <= best.objective < early.objective

@@ -8,7 +8,7 @@ import numpy as np
 
 from tightfit.core import threads
 from tightfit.core.arrays import FloatArray
-from tightfit.core.checks import check_finite, check_floats, check_number
+from tightfit.core.checks import check_finite, check_flag, check_floats, check_number
 from tightfit.core.errors import InputError
 from tightfit.core.labels import aligned, aligned_square, is_pandas, labelled
 from tightfit.core.stopping import StoppingRule
@@ -45,6 +45,8 @@ def optimal_detector(
     max_false_positive: float | None = None,
     prior: Any = None,
     cost: Any = None,
+    time_limit: float | None = None,
+    verbose: bool = False,
 ) -> Detector:
     """Return the best rule for deciding, from one outcome, which distribution it came from.
 
@@ -62,6 +64,9 @@ def optimal_detector(
         Minimise the expected cost, where ``cost[i, j]`` is that of deciding i when j is true and
         ``prior[j]`` is the probability of j. If only one is given, every error costs 1, or the
         hypotheses are equally likely. Labels are matched to the hypotheses' names, or numbers.
+    time_limit, verbose
+        For minimax among more than two hypotheses: the seconds after which no further linear
+        program is begun, and a progress bar.
 
     Returns
     -------
@@ -74,6 +79,7 @@ def optimal_detector(
     ([0.0, 0.3333, 1.0, 1.0], [0.1667, 0.1667])
     """
     started, given = time.perf_counter(), check_distributions([p, q, *more])
+    stop, verbose = StoppingRule(time_limit=time_limit), check_flag("verbose", verbose)
     priced = prior is not None or cost is not None
     if (weight is not None) + (max_false_positive is not None) + priced > 1:
         raise InputError("Give only one of weight, max_false_positive, and prior with cost.")
@@ -91,12 +97,14 @@ def optimal_detector(
             level = check_number("max_false_positive", max_false_positive, 0, 1)
             answer = _neyman_pearson(given.rows, level)
         else:
-            answer = _minimax(given.rows)
-    return _detector(answer, given, time.perf_counter() - started)
+            answer = _minimax(given.rows, stop, verbose)
+    return _detector(answer, given, stop, time.perf_counter() - started)
 
 
-def _detector(answer: _Answer, given: Distributions, seconds: float) -> Detector:
-    stop, size = StoppingRule(), max(abs(answer.objective), answer.floor, 1e-300)
+def _detector(
+    answer: _Answer, given: Distributions, stop: StoppingRule, seconds: float
+) -> Detector:
+    size = max(abs(answer.objective), answer.floor, 1e-300)
     bound = min(answer.bound, answer.objective)
     certificate = stop.assess(answer.objective, bound, size, answer.iterations, seconds)
     stop.warn_if_stopped([certificate], stacklevel=4)
@@ -133,14 +141,14 @@ def _neyman_pearson(rows: list[FloatArray], level: float) -> _Answer:
     return _Answer("neyman-pearson", rule.matrix, detection, *found, floor=1e-6 * paid)
 
 
-def _minimax(rows: list[FloatArray]) -> _Answer:
+def _minimax(rows: list[FloatArray], stop: StoppingRule, verbose: bool) -> _Answer:
     threshold, rounds = None, 1
     if len(rows) == 2:
         rule = level_rule(rows[0], rows[1], None)
         matrix, threshold = rule.matrix, rule.threshold
         prior = np.array([threshold, 1]) / (1 + threshold) if threshold < np.inf else np.eye(2)[0]
     elif len(rows) <= MOST_HYPOTHESES:
-        solution = solve_minimax(rows)
+        solution = solve_minimax(rows, stop, verbose)
         matrix, prior, rounds = solution.matrix, solution.prior, solution.rounds
     else:
         raise InputError(

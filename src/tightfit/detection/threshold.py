@@ -58,7 +58,7 @@ def level_rule(p: FloatArray, q: FloatArray, level: float | None) -> Rule:
     for block in blocks(len(p)):
         second = ratios[block] > threshold
         matrix[0, block], matrix[1, block] = ~second, second
-    matrix[1, window.places], matrix[0, window.places] = shares, 1 - shares
+    matrix[:, window.places] = shares
     return Rule(matrix, threshold)
 
 
@@ -119,16 +119,21 @@ class _Window:
         return _Window(places, self.ratios[kept], self.p[kept], self.q[kept], taken, left)
 
     def settle(self, level: float | None) -> tuple[float, FloatArray]:
-        """Return the threshold, and each outcome's chance of the second. Ratios must not rise."""
+        """Return the threshold, and the rule's columns for these outcomes. Ratios must not rise."""
         k, taken, left = self._cross(self.p, self.q, level)
         p, q = float(self.p[k]), float(self.q[k])
         # The share s solves ``taken + s p = level``, or ``taken + s p = left + (1 - s) q``.
-        room, whole = (left + q - taken, p + q) if level is None else (level - taken, p)
-        noise = 8 * EPSILON * (taken + abs(room))  # Rounding is no reason to toss a coin.
-        share = 1.0 if room >= whole - noise else 0.0 if room <= noise else room / whole
-        shares = np.zeros(len(self.p))
-        shares[:k], shares[k] = 1.0, share
-        shares[self.q == 0] = 0.0
+        room = (left + q if level is None else level) - taken
+        over = taken + p - (left if level is None else level)  # This is to 1 - s as room is to s.
+        shares = np.zeros((2, len(self.p)))
+        shares[1, :k] = shares[0, k + 1 :] = 1.0
+        if over <= 8 * EPSILON * (taken + p):  # Rounding is no reason to toss a coin.
+            shares[1, k] = 1.0
+        elif room <= 8 * EPSILON * (taken + abs(room)):
+            shares[0, k] = 1.0
+        else:
+            shares[:, k] = over / (over + room), room / (over + room)
+        shares[:, self.q == 0] = [[1.0], [0.0]]
         return float(self.ratios[k]), shares
 
 

@@ -99,6 +99,17 @@ class Tradeoff:
 def detector_tradeoff(p: Any, q: Any, *, n_jobs: int | None = None) -> Tradeoff:
     """Return every best compromise between the two errors, for the distributions p and q.
 
+    Parameters
+    ----------
+    p, q : array, series or dict
+        The probability of each outcome under each hypothesis. Each totals 1.
+    n_jobs : int or None
+        Threads. None means all cores.
+
+    Returns
+    -------
+    Tradeoff
+
     Examples
     --------
     >>> curve = detector_tradeoff([0.70, 0.20, 0.05, 0.05], [0.10, 0.10, 0.70, 0.10])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tightfit.cli.detectors.table import distributions
-from tightfit.cli.output import certificate_lines, say, say_json, table_lines
+from tightfit.cli.output import certificate_lines, say, say_json, shows_progress, table_lines
 from tightfit.cli.reporting import write_report
 from tightfit.cli.tables import read_table
 from tightfit.core.arrays import FloatArray, IndexArray
@@ -41,6 +41,7 @@ def find_and_show(options: dict[str, Any]) -> None:
         max_false_positive=options["max_false_positive"],
         prior=None if options["prior"] is None else _read_prior(options["prior"], names),
         cost=_read_costs(options["costs"], names) if options["costs"] else None,
+        verbose=shows_progress(),
     )
     if options["curve"] is not None:
         write_csv(detector_tradeoff(*columns).to_frame(), options["curve"])
