@@ -1,2 +1,2 @@
-R_algdesign := r-algdesign
+R_algdesign := r-algdesign r-cluster
 PEERS_design := .bench/algdesign/r-ready

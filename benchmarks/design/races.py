@@ -5,14 +5,13 @@ import subprocess
 import sys
 import tempfile
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import tightfit
-from benchmarks.design.peers import cvxpy_weights, objective
-from benchmarks.harness import ENVIRONMENTS, Figure, Ratio, duration, least_time, peak_megabytes
+from benchmarks.design.peers import cvxpy_weights, in_r, objective
+from benchmarks.harness import Figure, Ratio, duration, least_time, peak_megabytes
 
 ACCURACY = 1e-6
 RESTARTS = 60
@@ -25,8 +24,8 @@ def grid(factors, levels):
     return tightfit.candidate_runs(ranges, levels=levels).matrix
 
 
-def scattered(size, factors):
-    points = np.random.default_rng(0).uniform(-1, 1, (size, factors))
+def scattered(size, factors, seed=0):
+    points = np.random.default_rng(seed).uniform(-1, 1, (size, factors))
     return tightfit.candidate_runs(pd.DataFrame(points)).matrix
 
 
@@ -62,30 +61,6 @@ def weights(title, load):
     return found
 
 
-def _algdesign(V, runs):
-    """Return the seconds and objective of the restarts, shared among one process for each core."""
-    cores = os.cpu_count()
-    with tempfile.TemporaryDirectory() as folder:
-        V.T.tofile(Path(folder, "matrix"))
-        start = [
-            ENVIRONMENTS / "algdesign/bin/Rscript",
-            Path(__file__).with_name("peers.R"),
-            folder,
-        ]
-        jobs = [
-            subprocess.Popen(
-                [*start, *map(str, (V.shape[1], runs, len(share), seed, "D"))],
-                stdout=subprocess.PIPE,
-                env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
-            )
-            for seed, share in enumerate(np.array_split(range(RESTARTS), cores))
-            if len(share)
-        ]
-        answers = [np.array(job.communicate()[0].split(), float) for job in jobs]
-    counts = [np.bincount(answer[1:].astype(int), minlength=len(V)) for answer in answers]
-    return max(answer[0] for answer in answers), min(objective(V, each, "D") for each in counts)
-
-
 def _own_runs(V, runs, restarts):
     """Return the median time and the worst objective of three seeds."""
     times, values = [], []
@@ -101,7 +76,8 @@ def whole_runs(title, load, runs):
     V = load()
     tightfit.optimal_design(np.eye(2) + 0.5, n_runs=3)  # This loads the compiled code.
     (seconds, ours), (brief, hasty) = _own_runs(V, runs, None), _own_runs(V, runs, 4)
-    rival_seconds, theirs = _algdesign(V, runs)
+    rival = in_r(V, "D", runs, RESTARTS)
+    rival_seconds, theirs = rival.seconds, objective(V, rival.answer, "D")
     remarks = f"{ours:.3f} against {theirs:.3f}; with restarts=4, {hasty:.3f} in {duration(brief)}"
     return [Ratio(f"{runs} runs, {title}", seconds, "AlgDesign", rival_seconds, 20, remarks)]
 

@@ -5,7 +5,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tightfit import ConvergenceWarning, UnboundedError, enclosing_ellipsoid, optimal_design
+from tightfit import (
+    ConvergenceWarning,
+    InputError,
+    UnboundedError,
+    enclosing_ellipsoid,
+    optimal_design,
+)
 
 POINTS = np.random.default_rng(0).standard_normal((120, 3)) + 1
 
@@ -54,3 +60,14 @@ def test_flat_points_name_their_plane():
         enclosing_ellipsoid(pd.DataFrame({"a": x, "b": y, "c": 2 * x + 1}))
     with pytest.raises(UnboundedError, match="along b,"):
         enclosing_ellipsoid(pd.DataFrame({"a": x, "b": 5.0}))
+
+
+def test_labelled_points_are_matched_to_the_coordinates_by_name():
+    points = pd.DataFrame({"long": [-9.0, 9, 0, 0], "short": [0.0, 0, -1, 1]})
+    ellipsoid = enclosing_ellipsoid(points)
+    assert ellipsoid.contains(points[["short", "long"]].assign(note="text")).all()
+    assert ellipsoid.contains({"short": 0, "long": 8})
+    assert not ellipsoid.contains(pd.Series({"short": 8, "long": 0}))
+    assert ellipsoid.contains(pd.DataFrame([[8, 0], [0, 8]])).tolist() == [True, False]
+    with pytest.raises(InputError, match="lacks 'short'"):
+        ellipsoid.contains(points.rename(columns={"short": "wide"}))

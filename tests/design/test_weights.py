@@ -280,3 +280,30 @@ def test_labelled_costs_and_bounds_are_matched_to_the_candidates():
 def test_factors_in_place_of_candidates_get_the_way_out():
     with pytest.raises(InputError, match="candidate_runs"):
         optimal_design({"temp": (20, 80)})
+
+
+@pytest.mark.parametrize("criterion", "DAI")
+@pytest.mark.parametrize(
+    "V", [cloud(1500, 40), candidate_runs(dict.fromkeys("abcdefg", (-1, 1)), levels=3).matrix]
+)
+@pytest.mark.parametrize("made", [0, 20])
+def test_designs_of_many_terms_meet_the_equivalence_theorem(criterion, V, made):
+    design = optimal_design(V, criterion, 50, existing=V[:made], whole_runs=False)
+    C = np.linalg.inv((V.T * design.weights) @ V + V[:made].T @ V[:made] / 50)
+    Z = {"D": C, "A": C @ C, "I": C @ V.T @ V @ C}[criterion]
+    scores = ((V @ Z) * V).sum(axis=1)
+    assert design.certificate.status == "optimal"
+    assert scores.max() <= (scores @ design.weights) * (1 + 2e-6)
+
+
+def test_a_start_at_the_bounds_identifies_the_model_with_real_weight():
+    V, upper = np.repeat(np.diag([3.0, 1]), [7, 9], axis=0), np.full(16, 1 / 7)
+    V[:7, 0] *= np.arange(1, 8) ** 0.01
+    with pytest.warns(ConvergenceWarning):
+        design = optimal_design(V, bounds=(0, upper), time_limit=0)
+    assert design.weights[7:].sum() > 1e-3
+
+
+def test_free_weight_on_rows_of_zeros_is_harmless():
+    design = optimal_design([[2], [0], [0]], "E", bounds=([0.25, 0, 0], [0.25, 0.5, 0.5]))
+    assert design.certificate.objective == pytest.approx(1)

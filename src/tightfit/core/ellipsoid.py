@@ -11,6 +11,8 @@ from tightfit.core.certificate import Certificate
 from tightfit.core.checks import check_floats
 from tightfit.core.display import result_html
 from tightfit.core.errors import InputError
+from tightfit.core.labels import labelled
+from tightfit.core.wording import listed
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,11 +27,14 @@ class Ellipsoid:
         when the coordinates have very different units.
     certificate : Certificate or None
         The proof, where the ellipsoid is the answer to an optimisation.
+    names : list of str or None
+        The names of the coordinates, if they had any.
     """
 
     center: FloatArray
     root: FloatArray
     certificate: Certificate | None = None
+    names: list[str] | None = None
 
     @property
     def matrix(self) -> FloatArray:
@@ -45,7 +50,19 @@ class Ellipsoid:
             return float(np.exp(ball - np.linalg.slogdet(self.root)[1]))
 
     def contains(self, x: Any) -> BoolArray:
-        """Say for a point, or for each row of points, whether it lies inside or on the surface."""
+        """Say for a point, or for each row of points, whether it lies inside or on the surface.
+
+        If the coordinates have ``names``, a frame, a Series or a dict is matched to them.
+        """
+        x, labels = labelled(x)
+        given = list(getattr(x, "columns", () if labels is None else labels))
+        if self.names and any(isinstance(label, str) for label in given):
+            if missing := [name for name in self.names if name not in given]:
+                raise InputError(
+                    f"x lacks {missing[0]!r}. Give it the coordinates {listed(self.names)}, or "
+                    "pass a plain array in that order."
+                )
+            x = x[list(self.names)]
         points = check_floats("x", x)
         if points.ndim not in (1, 2) or points.shape[-1] != len(self.center):
             raise InputError(
@@ -61,6 +78,6 @@ class Ellipsoid:
 
     def _repr_html_(self) -> str:
         widths = np.linalg.norm(np.linalg.inv(self.root), axis=1)
-        rows = zip(range(len(widths)), self.center, widths, strict=True)
+        rows = zip(self.names or range(len(widths)), self.center, widths, strict=True)
         header, facts = ["coordinate", "center", "half-width"], {"volume": self.volume}
         return result_html("Ellipsoid", facts, header, rows, len(widths), self.certificate)

@@ -90,6 +90,10 @@ def candidate_runs(
         Scale each numeric factor to run from -1 to 1. Only A and E designs depend on this.
         A factor is not centred where that would change the model, as without an intercept.
 
+    Returns
+    -------
+    Candidates
+
     Examples
     --------
     >>> candidates = candidate_runs({"temp": (20, 80), "catalyst": ["A", "B"]})

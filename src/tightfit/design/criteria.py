@@ -35,7 +35,7 @@ class Determinant:
 
     def value(self, information: FloatArray) -> float:
         root, failed = lapack.dpotrf(information)
-        return 0.0 if failed else math.exp(2 * np.log(root.diagonal()).mean())
+        return 0.0 if failed else math.exp(2 * np.log(root.diagonal()).sum() / self.dimension)
 
     def polar(self, factor: FloatArray) -> float:
         return self.dimension * math.exp(2 * np.linalg.slogdet(factor)[1] / self.dimension)

@@ -15,8 +15,9 @@ from tightfit.core.stopping import StoppingRule
 from tightfit.design.criteria import make_criterion
 from tightfit.design.problem import Problem
 from tightfit.design.region import Region
+from tightfit.design.result import numbered_terms
 from tightfit.design.solver.weights import Solution, solve_weights
-from tightfit.design.space import Space, check_rows, triangular_root
+from tightfit.design.space import Space, check_rows, squared_lengths, triangular_root
 
 _BLOCK = 8192
 
@@ -32,9 +33,23 @@ def enclosing_ellipsoid(
 ) -> Ellipsoid:
     """Return the ellipsoid of least volume that contains every row of ``points``.
 
-    It minimises ``-log det matrix``, where ``(x - center)' matrix (x - center) <= 1`` for each
-    point x. ``centered=True`` holds the centre at the origin. The certificate's ``dual`` has a
-    weight for each point, and only points on the surface have any.
+    Minimises, over a centre and a positive definite matrix::
+
+        -log det matrix    where    (x - center)' matrix (x - center) <= 1 for each point x
+
+    Parameters
+    ----------
+    points : array or DataFrame
+        One row for each point.
+    centered : bool
+        Hold the centre at the origin.
+    tol, max_iter, time_limit, n_jobs
+        As in `optimal_design`.
+
+    Returns
+    -------
+    Ellipsoid
+        Its certificate's ``dual`` has a weight for each point. Only those on the surface have any.
 
     Raises
     ------
@@ -66,12 +81,12 @@ def enclosing_ellipsoid(
     seconds = time.perf_counter() - started
     certificate = stop.assess(objective, bound, dimension, solution.iterations, seconds)
     stop.warn_if_stopped([certificate])
-    return Ellipsoid(center, root / radius, replace(certificate, dual=solution.x))
+    return Ellipsoid(center, root / radius, replace(certificate, dual=solution.x), names)
 
 
 def _solve_dual(rows: Any, centered: bool, names: list[str] | None, stop: StoppingRule) -> Solution:
     size, dimension = rows.shape
-    names = names or [f"column {j}" for j in range(dimension)]
+    names = names or numbered_terms(dimension)
     if not centered:  # A free centre is a further coordinate of 1.
         lifted = np.ones((size, dimension + 1))
         np.subtract(rows, rows[0], out=lifted[:, :-1], dtype=np.float64)
@@ -107,7 +122,6 @@ def _reach(rows: Any, center: FloatArray, root: FloatArray) -> float:
     radius, rounding = 0.0, 2 * (len(center) + 2) * EPSILON
     for start in range(0, len(rows), _BLOCK):
         offsets = rows[start : start + _BLOCK] - center
-        images = offsets @ root.T
         error = rounding * np.linalg.norm(np.abs(root) @ np.abs(offsets).max(axis=0))
-        radius = max(radius, np.sqrt(np.einsum("ij,ij->i", images, images).max()) + error)
+        radius = max(radius, np.sqrt(squared_lengths(offsets @ root.T).max()) + error)
     return float(radius)

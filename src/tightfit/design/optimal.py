@@ -27,7 +27,7 @@ from tightfit.design.candidates import Candidates
 from tightfit.design.constraints import Limits, per_candidate, read_limits
 from tightfit.design.criteria import NAMES, make_criterion
 from tightfit.design.problem import Problem
-from tightfit.design.result import Design
+from tightfit.design.result import Design, numbered_terms
 from tightfit.design.solver.plan import best_runs, best_weights
 from tightfit.design.solver.rounding import cheapest_runs
 from tightfit.design.solver.weights import Solution
@@ -124,7 +124,7 @@ def optimal_design(
     matrix = V.matrix if isinstance(V, Candidates) else check_rows("V", V)
     size, dimension = matrix.shape
     terms = V.terms if isinstance(V, Candidates) else column_names(V)
-    terms = terms or [f"column {j}" for j in range(dimension)]
+    terms = terms or numbered_terms(dimension)
     made = np.zeros((0, dimension)) if existing is None else _like("existing", existing, V, matrix)
     targets = None if predict_at is None else _like("predict_at", predict_at, V, matrix)
     if targets is not None and not targets.any():

@@ -12,7 +12,7 @@ import numpy as np
 from tightfit.core.arrays import EPSILON, FloatArray, IndexArray
 from tightfit.design.criteria import Criterion
 from tightfit.design.region import Region
-from tightfit.design.space import Space
+from tightfit.design.space import Space, squared_lengths
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,7 @@ class Subproblem:
         return self.criterion.value(self.information(x))
 
     def prove(self, dual: Dual) -> Proof:
-        images = self.rows @ dual.factor
-        return _prove(self, dual, np.einsum("ij,ij->i", images, images), 0.0)
+        return _prove(self, dual, squared_lengths(self.rows @ dual.factor), 0.0)
 
 
 @dataclass(frozen=True)

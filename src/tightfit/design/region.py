@@ -15,7 +15,8 @@ FEASIBLE = 1e-11  # A row may be off by this share of the total.
 class Region:
     """The x with ``0 <= x <= upper``, ``sum(x) = total`` and ``matrix @ x <= limits``.
 
-    The rows marked ``equal`` hold as equations. ``matrix`` is a sparse array stored by columns.
+    The rows marked ``equal`` hold as equations. ``matrix`` is a sparse array stored by columns or,
+    without rows, a plain one, which is far quicker to make.
     """
 
     total: float
@@ -27,7 +28,7 @@ class Region:
     @classmethod
     def simplex(cls, total: float, upper: FloatArray) -> Self:
         """Return a region without rows."""
-        return cls(total, upper, sparse.csc_array((0, len(upper))), np.zeros(0), np.zeros(0, bool))
+        return cls(total, upper, np.zeros((0, len(upper))), np.zeros(0), np.zeros(0, bool))
 
     @property
     def has_rows(self) -> bool:
@@ -43,14 +44,16 @@ class Region:
         scales = np.maximum(typical, np.abs(limits) / (self.total or 1.0))
         return replace(
             self,
-            matrix=sparse.vstack([self.matrix, sparse.diags_array(1 / scales) @ rows], "csc"),
+            matrix=sparse.vstack(
+                [sparse.csc_array(self.matrix), sparse.diags_array(1 / scales) @ rows], "csc"
+            ),
             limits=np.append(self.limits, limits / scales),
             equal=np.append(self.equal, np.full(len(limits), equal)),
         )
 
     def restrict(self, indices: IndexArray) -> Self:
         """Return the part where only these candidates are used."""
-        matrix = self.matrix[:, indices] if self.has_rows else sparse.csc_array((0, len(indices)))
+        matrix = self.matrix[:, indices] if self.has_rows else np.zeros((0, len(indices)))
         return replace(self, upper=self.upper[indices], matrix=matrix)
 
     def violation(self, x: FloatArray) -> float:

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.special import gammaincinv
 
 from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.certificate import Certificate
@@ -86,6 +85,8 @@ class Design:
 
         ``sigma`` is the noise's standard deviation. The default ``center`` is 0, for the error.
         """
+        from scipy.special import gammaincinv
+
         if not 0 < check_number("level", level, 0, 1) < 1 or not check_number("sigma", sigma, 0):
             raise InputError("level must be between 0 and 1, and sigma must be above 0.")
         dimension = len(self.terms)
@@ -94,7 +95,8 @@ class Design:
             raise InputError(f"center must have {dimension} entries, not shape {middle.shape}.")
         check_finite("center", middle)
         radius = sigma * np.sqrt(2 * gammaincinv(dimension / 2, level))
-        return Ellipsoid(middle, self.information_root / radius)
+        names = None if self.terms == numbered_terms(dimension) else self.terms
+        return Ellipsoid(middle, self.information_root / radius, names=names)
 
     def plot(self, ax: "Axes | None" = None, columns: Any = None) -> "Axes":
         """Draw the candidates and the chosen runs on two ``columns``: the first two that vary."""
@@ -116,6 +118,11 @@ class Design:
         if isinstance(self.settings, pd.DataFrame):
             return self.settings.iloc[rows].copy()
         return pd.DataFrame(self.settings[rows], index=rows, columns=self.terms)
+
+
+def numbered_terms(count: int) -> list[str]:
+    """Return what messages call columns that have no names."""
+    return [f"column {j}" for j in range(count)]
 
 
 def unused_name(name: str, frame: "DataFrame") -> str:

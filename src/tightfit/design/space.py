@@ -5,6 +5,7 @@ user's matrix is read a block at a time, and is never copied.
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,11 @@ MOST_TERMS = 500
 def triangular_root(rows: FloatArray) -> FloatArray:
     """Return R with ``R'R = rows' rows``, without losing the digits that this product would."""
     return np.asarray(np.linalg.qr(rows, mode="r"))
+
+
+def squared_lengths(rows: AnyArray) -> AnyArray:
+    """Return the sum of squares of each row."""
+    return np.einsum("ij,ij->i", rows, rows)
 
 
 def check_rows(name: str, rows: Any) -> AnyArray:
@@ -99,17 +105,24 @@ class Space:
         """Return some of the candidates."""
         return self.V[indices] @ self.whitener
 
-    def scores(self, factor: FloatArray) -> FloatArray:
-        """Return ``|factor' u|^2`` for every candidate u."""
-        transform, scores = self.whitener @ factor, np.empty(self.size)
+    @cached_property
+    def leverages(self) -> FloatArray:
+        """Each candidate's squared length."""
+        return self.scores(np.eye(self.dimension))
+
+    def scores(self, factor: FloatArray, among: IndexArray | None = None) -> FloatArray:
+        """Return ``|factor' u|^2`` for every candidate u, or for some."""
+        transform = self.whitener @ factor
+        if among is not None and 4 * len(among) < self.size:
+            return squared_lengths(self.V[among] @ transform)
+        scores = np.empty(self.size)
 
         def score(first: int, last: int) -> None:
             for block in self._blocks[first:last]:
-                images = self.V[block] @ transform
-                np.einsum("ij,ij->i", images, images, out=scores[block])
+                scores[block] = squared_lengths(self.V[block] @ transform)
 
         threads.run_ranges(score, len(self._blocks), self.V.size)
-        return scores
+        return scores if among is None else scores[among]
 
     def blind_spots(self, rows: FloatArray) -> FloatArray:
         """Return, as orthonormal columns, the directions about which the rows tell nothing."""

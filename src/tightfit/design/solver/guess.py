@@ -11,6 +11,7 @@ from tightfit.core.arrays import AnyArray, FloatArray, IndexArray
 from tightfit.design.criteria import Determinant, TotalVariance, Variance, inverse_root
 from tightfit.design.problem import Problem
 from tightfit.design.region import largest
+from tightfit.design.space import squared_lengths
 
 _MOMENTUM = 0.75
 _ROUNDS, _UPDATES = 3, 10
@@ -109,5 +110,4 @@ class _Updates:
 
 
 def _scores(rows: AnyArray, factor: AnyArray) -> AnyArray:
-    images = rows @ factor
-    return np.einsum("ij,ij->i", images, images) + 1e-20
+    return squared_lengths(rows @ factor) + 1e-20

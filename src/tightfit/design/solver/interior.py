@@ -78,7 +78,7 @@ class InteriorPoint:
         self.information = problem.information(x * region.total)
         self.pairing = make_pairing(problem.criterion, self.information, warm is not None)
         scores = np.square(problem.rows @ self.pairing.factor).sum(axis=1) * region.total
-        level = float(x @ scores)
+        level = float(x @ scores) or 1.0  # The rows may all be zero.
         self.multipliers = 0.5 * level / count / self.slacks
         self.prices = np.zeros(len(self.limits))
         self.prices[0] = 1.5 * level

@@ -13,6 +13,8 @@ from scipy.linalg import blas, lapack
 from tightfit.core import threads
 from tightfit.core.arrays import FloatArray
 
+_BLOCK = 256
+
 Solver = Callable[[FloatArray], FloatArray]
 Sides = tuple[FloatArray, FloatArray]
 
@@ -53,16 +55,21 @@ def _through_moments(
     """Use Woodbury's identity, as H's rank is at most the number of distinct moments."""
     a, b = np.triu_indices(rows.shape[1])
     lengths = np.sqrt(metric[a, b] * np.where(a == b, 1, 2))
-    features = rows[:, a] * rows[:, b] * lengths
-    if free is not None:
-        unit = free[a, b] * lengths
-        features -= np.outer(features @ unit, unit)
+    features = np.empty((len(rows), len(a)))
+    for start in range(0, len(rows), _BLOCK):  # This is the largest array, so spare it copies.
+        block = rows[start : start + _BLOCK]
+        part = features[start : start + _BLOCK]
+        np.multiply(block[:, a] * lengths, block[:, b], out=part)
+        if free is not None:
+            unit = free[a, b] * lengths
+            part -= np.outer(part @ unit, unit)
     # The identity loses the digits of rows whose diagonal is tiny, so refinement follows it.
     floor = 1e-11 * np.einsum("ij,ij->i", features, features)
     scale = 1 / np.sqrt(diagonal + floor)[:, None]
     features *= scale
     with threads.lend_to_blas(features.size * len(a)):
-        core = features.T @ features + np.eye(len(a))
+        core = features.T @ features
+    core.reshape(-1)[:: len(a) + 1] += 1
     inner = cholesky_solver(core.copy, core.diagonal())
     own = diagonal[:, None] * scale**2
 

@@ -61,10 +61,11 @@ def _any_point(problem: Problem, likely: IndexArray) -> FloatArray:
     elif region.upper[likely[0]] >= region.total:
         scores[likely[0]] = 1
     else:
-        scores = problem.space.scores(np.eye(problem.space.dimension))
+        scores = problem.space.leverages
     places, amounts = region.fill(scores)
     x = np.zeros(problem.space.size)
-    x[places] = amounts
+    # What rounding leaves over must not pass for a run that identifies a term.
+    x[places] = np.where(amounts > 1e-13 * region.total, amounts, 0)
     if region.violation(x) <= FEASIBLE:
         return x
     nothing = np.zeros_like(x)
@@ -79,7 +80,8 @@ def _maximise(region: Region, scores: FloatArray, among: IndexArray) -> FloatArr
     from scipy.optimize import linprog
 
     part = region.restrict(among)
-    rows = sparse.vstack([part.matrix, -part.matrix.tocsr()[part.equal]])
+    matrix = sparse.csr_array(part.matrix)
+    rows = sparse.vstack([matrix, -matrix[part.equal]])
     limits = np.append(part.limits, -part.limits[part.equal]) / part.total
     # The last variable is the worst excess over a limit. Its multipliers prove infeasibility.
     seeking = not scores.any()

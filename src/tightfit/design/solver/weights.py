@@ -9,6 +9,7 @@ from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.stopping import StoppingRule
 from tightfit.design.problem import Problem, Proof
 from tightfit.design.region import FEASIBLE, largest
+from tightfit.design.solver.descent import Descent, suits
 from tightfit.design.solver.guess import guess_weights
 from tightfit.design.solver.interior import InteriorPoint, Point
 from tightfit.design.solver.start import allowed_start
@@ -31,11 +32,16 @@ def solve_weights(problem: Problem, stop: StoppingRule) -> Solution:
     value, anchors = problem.value(x), np.flatnonzero(x)
     chosen = np.union1d(guess.chosen, anchors)
     warm = None if guess.weights is None else _spread(problem, guess.chosen, guess.weights)
-    fine = _fine(stop)
+    fine, descending = _fine(stop), True
     best: Proof | None = None
     for iteration in count(1):
-        method = InteriorPoint(problem.restrict(chosen), None if warm is None else warm[chosen])
-        for accuracy in (_ROUGH, np.sqrt(_ROUGH * fine), fine):
+        part, start = problem.restrict(chosen), None if warm is None else warm[chosen]
+        method: Descent | InteriorPoint
+        if descending and suits(problem, len(chosen)):
+            method, ladder = Descent(part, start), [10 * _ROUGH, _ROUGH / 2, _ROUGH / 100, fine]
+        else:
+            method, ladder = InteriorPoint(part, start), [_ROUGH, np.sqrt(_ROUGH * fine), fine]
+        for accuracy in ladder:
             point = method.advance(accuracy, stop)
             proof = problem.prove(point.dual)
             if 1 - point.value / proof.ceiling > max(5 * point.gap, 5 * accuracy, stop.tol / 2):
@@ -52,7 +58,9 @@ def solve_weights(problem: Problem, stop: StoppingRule) -> Solution:
         if iteration >= stop.max_iter or stop.out_of_time():
             break
         newcomers = _newcomers(problem, proof, chosen, point)
-        if not newcomers.size:
+        if isinstance(method, Descent):  # Where it fails, Newton's method takes over.
+            descending = newcomers.size > 0 and not (method.stalled and accuracy == fine)
+        elif not newcomers.size:
             break
         warm = _spread(problem, chosen, point.x)
         # A set that only grows while the value stands still cannot cycle.
