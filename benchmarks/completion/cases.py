@@ -9,13 +9,13 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from benchmarks.contest import Contest, Timed
 from scipy import linalg, sparse
 from scipy.sparse.linalg import svds
 from sklearn.utils.extmath import randomized_svd
 
 from benchmarks.completion.problems import real, split, stars, uniform
 from benchmarks.completion.races import ACCURACY, EQUAL_ERROR, peers, rmse
+from benchmarks.contest import Contest, Timed
 from benchmarks.graphical.problems import factors, stock_returns
 from tightfit import MatrixCompletion, MatrixFactorization, MaxMarginFactorization, low_rank
 
@@ -38,9 +38,12 @@ def as_words(pairs, values):
     return pd.DataFrame(pairs, columns=["user", "item"]).map("id{:07}".format), pd.Series(values)
 
 
-def foreign(data, peer, *in_order, **named):
-    with peers(*data) as run:
-        return Timed(*run(peer, *in_order, **named))
+def foreign(run, fits, peer, *in_order, **named):
+    """Return the least time of a peer's calls, if they are short, counted for so many fits."""
+    seconds, answer = run(peer, *in_order, **named)
+    for _ in range(2 if seconds < 0.05 else 0):
+        seconds = min(seconds, run(peer, *in_order, **named)[0])
+    return Timed(fits * seconds, answer)
 
 
 def nuclear(data, alpha, form=as_pairs, effects=False):
@@ -59,17 +62,18 @@ def nuclear(data, alpha, form=as_pairs, effects=False):
     rank = min(model.rank_ + 2, pairs.max(axis=0).min())
     excesses = []
 
-    def call(kind, threshold):
-        found = foreign((pairs, left), "softImpute", kind, alpha, rank, threshold)
+    def call(run, kind, threshold):
+        found = foreign(run, 1, "softImpute", kind, alpha, rank, threshold)
         excesses.append(objective(found.answer) / objective(model) - 1)
         return found
 
     def ladder(kind):
         threshold = 1e-3
-        while threshold > 1e-12:
-            yield partial(call, kind, threshold)
-            # The excess falls no faster than the threshold.
-            threshold /= max(3.2, excesses[-1] / ACCURACY)
+        with peers(pairs, left) as run:
+            while threshold > 1e-12:
+                yield partial(call, run, kind, threshold)
+                # The excess falls no faster than the threshold.
+                threshold /= max(3.2, excesses[-1] / ACCURACY)
 
     kinds = ["svd", "als"] if len(values) < 10_000 else ["als"]
     return Contest(fit, {f"softImpute, {k}": ladder(k) for k in kinds}, objective, ACCURACY)
@@ -86,16 +90,19 @@ def held_out(model, data, form=as_pairs):
     asked = form(held, truth)[0] if form is as_words else held
     rank, fits = max(fit().rank_, 1), fits_of(model, len(train[1]))
 
-    def cmfrec(iterations):
-        lambdas = [*model.shrinkage_, *[model.alpha_] * 4]
-        options = {"k": rank, "lambda_": lambdas, "niter": iterations, "finalize_chol": False}
-        found = foreign((*train, held), "cmfrec", **options)
-        return Timed(fits * found.seconds, found.answer)
+    def cmfrec():
+        options = {"k": rank, "lambda_": [*model.shrinkage_, *[model.alpha_] * 4]}
+        options |= {"finalize_chol": False, "nthreads": 1 if len(truth) < 2000 else -1}
+        with peers(*train, held) as run:
+            for count in (2, 4, 7, 12, 20, 40):
+                yield partial(foreign, run, fits, "cmfrec", niter=count, **options)
 
-    ladders = {"cmfrec": [partial(cmfrec, n) for n in (2, 4, 7, 12, 20, 40)]}
-    if fits == 1:
-        libmf = partial(foreign, (*train, held), "LIBMF", rank, 0.05, 0.1)
-        ladders["LIBMF"] = [partial(libmf, n) for n in (5, 10, 20)]
+    def libmf():
+        with peers(*train, held) as run:
+            for count in (5, 10, 20):
+                yield partial(foreign, run, fits, "LIBMF", rank, 0.05, 0.1, count)
+
+    ladders = {"cmfrec": cmfrec()} | ({"LIBMF": libmf()} if fits == 1 else {})
 
     def error(answer):
         return rmse(model.predict(asked) if answer is model else answer, truth)
@@ -116,7 +123,9 @@ def conic(model, data):
         paid = C * cp.sum(cp.pos(1 - cp.multiply(np.sign(values), known))) if hinge else 0
         problem = cp.Problem(cp.Minimize(goal + paid), [] if hinge else [known == values])
         problem.solve("SCS", eps=eps)
-        return Timed(fits_of(model, len(values)) * problem.solver_stats.solve_time, problem.objective.value)
+        return Timed(
+            fits_of(model, len(values)) * problem.solver_stats.solve_time, problem.objective.value
+        )
 
     C = getattr(fit(), "C_", None)
     ladder = [partial(call, C, 10 ** (-k / 2)) for k in range(6, 16)]
@@ -141,7 +150,9 @@ def truncated(M, rank):
         ],
         "ARPACK": [partial(svds, values, rank, tol=tol, rng=0) for tol in (0.1, 1e-2, 1e-3, 0)],
     }
-    if not sparse.issparse(M):
+    if sparse.issparse(M):
+        del ladders["randomized_svd"]  # It needs tens of rounds where the spectrum has no gap.
+    elif min(M.shape) < 500:
         ladders["LAPACK"] = [partial(np.linalg.svd, values, full_matrices=False)]
     return Contest(partial(low_rank, M, rank), ladders, error)
 

@@ -1,4 +1,5 @@
-# softImpute and LIBMF: Rscript peers.R FOLDER PEER OPTIONS. peers.py describes the folder.
+# softImpute and LIBMF: Rscript peers.R FOLDER PEER. It works as peers.py does, but a line of
+# options is words in order.
 arguments <- commandArgs(trailingOnly = TRUE)
 inside <- function(name) file.path(arguments[1], name)
 cells <- function(name) {
@@ -6,23 +7,21 @@ cells <- function(name) {
 }
 pairs <- cells("pairs")
 values <- readBin(inside("values"), "double", nrow(pairs))
-options <- as.list(arguments[-(1:2)])
-set.seed(0)
 
-if (arguments[2] == "softImpute") {  # The options: type, lambda, rank.max, thresh.
+soft_impute <- function(options) {  # type, lambda, rank.max, thresh
   suppressMessages(library(softImpute))
   x <- Incomplete(pairs[, 1] + 1, pairs[, 2] + 1, values)
   if (length(values) > 0.2 * prod(dim(x))) {  # Its dense form is then the faster.
     x <- matrix(NA, nrow(x), ncol(x))
     x[pairs + 1] <- values
   }
-  invisible(softImpute(diag(3), 1, 0.1, options[[1]]))
   numbers <- as.numeric(options[-1])
   start <- Sys.time()
-  fit <- softImpute(x, numbers[2], numbers[1], options[[1]], thresh = numbers[3], maxit = 1e5)
-  seconds <- Sys.time() - start
-  answer <- c(sum(fit$d), impute(fit, pairs[, 1] + 1, pairs[, 2] + 1))
-} else {  # The options: dim, l2 cost, lrate, niter. LIBMF has no mean, so it is taken off.
+  fit <- softImpute(x, numbers[2], numbers[1], options[1], thresh = numbers[3], maxit = 1e5)
+  list(Sys.time() - start, c(sum(fit$d), impute(fit, pairs[, 1] + 1, pairs[, 2] + 1)))
+}
+
+libmf <- function(options) {  # dim, l2 cost, lrate, niter. It has no mean, so that is taken off.
   suppressMessages(library(recosystem))
   numbers <- as.numeric(options)
   held <- cells("held")
@@ -35,7 +34,15 @@ if (arguments[2] == "softImpute") {  # The options: type, lambda, rank.max, thre
   start <- Sys.time()
   model$train(train, opts = settings)
   seconds <- Sys.time() - start
-  answer <- mean(values) + model$predict(data_memory(held[, 1], held[, 2]), out_memory())
+  list(seconds, mean(values) + model$predict(data_memory(held[, 1], held[, 2]), out_memory()))
 }
-writeBin(as.numeric(answer), inside("answer"))
-writeBin(as.numeric(seconds, units = "secs"), inside("seconds"))
+
+peer <- list(softImpute = soft_impute, LIBMF = libmf)[[arguments[2]]]
+input <- file("stdin", "r")
+while (length(line <- readLines(input, 1))) {
+  set.seed(0)
+  found <- peer(strsplit(line, " ")[[1]])
+  writeBin(as.numeric(found[[2]]), inside("answer"))
+  cat(as.numeric(found[[1]], units = "secs"), "\n")
+  flush(stdout())
+}

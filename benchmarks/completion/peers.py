@@ -1,7 +1,8 @@
-"""cmfrec and Surprise, in their own environment: ``python peers.py FOLDER PEER OPTIONS``.
+"""cmfrec and Surprise, in their own environment: ``python peers.py FOLDER PEER``.
 
-The folder holds raw little-endian arrays. The peer fits ``pairs`` and ``values`` with the options,
-which are JSON, and writes its time to ``seconds`` and its predictions at ``held`` to ``answer``.
+The folder holds raw little-endian arrays. The peer fits ``pairs`` and ``values`` for each line of
+options, in JSON, on standard input. It writes its predictions at ``held`` to ``answer``, and prints
+its time.
 """
 
 import json
@@ -44,6 +45,7 @@ def surprise(pairs, values, held, **options):
 if __name__ == "__main__":
     folder, peer = Path(sys.argv[1]), {"cmfrec": cmfrec, "surprise": surprise}[sys.argv[2]]
     pairs, held = (np.fromfile(folder / name, "<i4").reshape(-1, 2) for name in ("pairs", "held"))
-    seconds, answer = peer(pairs, np.fromfile(folder / "values"), held, **json.loads(sys.argv[3]))
-    np.asarray(answer, float).tofile(folder / "answer")
-    np.array([seconds]).tofile(folder / "seconds")
+    for line in sys.stdin:
+        seconds, answer = peer(pairs, np.fromfile(folder / "values"), held, **json.loads(line))
+        np.asarray(answer, float).tofile(folder / "answer")
+        print(seconds, flush=True)

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -24,8 +24,8 @@ EQUAL_ERROR = 1e-3  # How far a peer's held-out error may be above tightfit's.
 @contextmanager
 def peers(pairs, values, held=None):
     """Yield a function that runs a peer on these ratings, and returns its time and its answer."""
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
+    with tempfile.TemporaryDirectory() as name, ExitStack() as stack:
+        folder, running = Path(name), {}
         pairs.astype("<i4").tofile(folder / "pairs")
         values.astype(float).tofile(folder / "values")
         (pairs[:1] if held is None else held).astype("<i4").tofile(folder / "held")
@@ -35,8 +35,11 @@ def peers(pairs, values, held=None):
                 command = [ENVIRONMENTS / "softimpute/bin/Rscript", HERE / "peers.R", folder, peer]
             else:
                 command = [ENVIRONMENTS / "ratings/bin/python", HERE / "peers.py", folder, peer]
-            subprocess.run([*command, *map(str, in_order or [json.dumps(named)])], check=True)
-            return np.fromfile(folder / "seconds")[0], np.fromfile(folder / "answer")
+            if peer not in running:
+                pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+                running[peer] = stack.enter_context(subprocess.Popen(command, **pipes))
+            print(*in_order or [json.dumps(named)], file=running[peer].stdin, flush=True)
+            return float(running[peer].stdout.readline()), np.fromfile(folder / "answer")
 
         yield run
 

@@ -8,12 +8,12 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from benchmarks.contest import Contest, Timed
 from scipy import sparse
 from sklearn import covariance, datasets
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.model_selection import check_cv
 
+from benchmarks.contest import Contest, Timed
 from benchmarks.graphical.problems import chain, correlations, factors, random_graph, stock_returns
 from benchmarks.graphical.races import ACCURACY, excess, glasso_fast
 from benchmarks.harness import DATA, least_time

@@ -1,19 +1,17 @@
+from importlib import import_module
+
 import numpy as np
 import pytest
 from scipy import sparse
 
 from tightfit import InputError, low_rank
-from tightfit.completion import spectrum
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize(
-    ("shape", "rank", "most"),
-    [((6, 9), 2, 5000), ((90, 60), 5, 5000), ((330, 400), 4, 5000), ((150, 120), 3, 100)],
-    ids=["SVD", "Gram", "Lanczos", "no Gram"],
+    ("shape", "rank"), [((6, 9), 2), ((90, 60), 5), ((330, 400), 4)], ids=["SVD", "Gram", "Lanczos"]
 )
-def test_it_is_the_truncated_svd(form, shape, rank, most, monkeypatch):
-    monkeypatch.setattr(spectrum, "MOST_FOR_CHOLESKY", most)
+def test_it_is_the_truncated_svd(form, shape, rank):
     M = np.random.default_rng(0).standard_normal(shape)
     U, sizes, Vt = np.linalg.svd(M, full_matrices=False)
     best, tail = low_rank(form(M), rank), np.sum(sizes[rank:] ** 2)
@@ -22,6 +20,29 @@ def test_it_is_the_truncated_svd(form, shape, rank, most, monkeypatch):
     assert best.certificate.status == "optimal"
     assert best.certificate.objective == pytest.approx(tail)
     assert best.certificate.bound <= tail * (1 + 1e-12)
+
+
+@pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, sparse.csr_array])
+@pytest.mark.parametrize(
+    ("sizes", "rank"),
+    [
+        (np.linspace(1, 0.5, 200), 5),
+        (np.r_[[2.0] * 15, np.linspace(1, 0, 185)], 12),
+        (np.ones(200), 3),
+        (np.r_[1e3, 1, 0.5 ** np.arange(198)], 4),
+        (np.r_[3, 2, 1, np.zeros(197)], 2),
+    ],
+    ids=["crowded", "repeated", "all equal", "fading", "rank three"],
+)
+def test_without_a_gram_matrix_the_bound_still_closes(form, sizes, rank, monkeypatch):
+    monkeypatch.setattr(import_module("tightfit.completion.low_rank"), "_NARROW", 0)
+    rng = np.random.default_rng(0)
+    U, V = (np.linalg.qr(rng.standard_normal((n, 200)))[0] for n in (230, 200))
+    M, tail = U * sizes @ V.T, np.sum(sizes[rank:] ** 2)
+    best, rounding = low_rank(form(M), rank), 1e-14 * np.sum(sizes**2)
+    assert best.certificate.status == "optimal"
+    assert best.certificate.objective == pytest.approx(np.sum((M - best.matrix) ** 2), abs=rounding)
+    assert best.certificate.bound <= tail + rounding
 
 
 @pytest.mark.parametrize("unit", [1e-200, 1, 1e120])

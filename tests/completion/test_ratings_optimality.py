@@ -217,3 +217,10 @@ def test_small_awkward_ratings_are_solved(rows, model):
     model = clone(model).fit(pairs, values)
     assert model.certificate_.status == "optimal"
     assert model.certificate_.objective == pytest.approx(objective(model, pairs, values), abs=1e-9)
+
+
+def test_unused_factors_are_not_called_local():
+    M = np.arange(12.0).reshape(3, 4)
+    model = MatrixFactorization(2, 0.1, fit_effects=False).fit(M)
+    model.user_factors_[:] = model.item_factors_[:] = 0
+    assert certify(model, M, None, None, None, None).status == "suboptimal"

@@ -61,9 +61,15 @@ def certify(
 
 
 def _first_gain(method: Method, objective: float) -> float:
-    """Return the share of the objective that balancing the factors and one plain sweep gain."""
+    """Return the share of the objective that balancing the factors and one plain sweep gain.
+
+    A sweep cannot leave the saddle where factors are zero, so a rank step first puts them to use.
+    """
     assert isinstance(method, SquaredMethod)
     method.sharpen()
+    if method.engine.rank < method.most_rank:
+        method.probe(method.engine.residual())
+        method.change_rank(method.problem.alpha, 0.0)
     method.engine.sweep(method.problem.alpha, 1.0, 2)
     after = method.problem.score(method.answer())[0]
     method.engine.balance()

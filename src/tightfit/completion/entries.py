@@ -66,6 +66,16 @@ class Entries:
         return self
 
     @classmethod
+    def of_sparse(cls, matrix: Any) -> Self:
+        """Take any of SciPy's sparse matrices, with each cell once, and leave it as it is."""
+        rows = sparse.csr_array(matrix, dtype=float)
+        if not rows.has_canonical_format:
+            (rows := rows.copy()).sum_duplicates()
+        columns = np.require(rows.indices, np.int32, "CW").view(np.uint32)
+        values = np.require(rows.data, requirements="CW")
+        return cls(rows.indptr.astype(np.intp), columns, values, rows.shape[1])
+
+    @classmethod
     def _empty(cls, rows: AnyArray, shape: tuple[int, int], dtype: Any) -> Self:
         starts = np.zeros(shape[0] + 1, np.intp)
         kernels.count_keys(rows, starts[1:])
@@ -88,6 +98,10 @@ class Entries:
         counts = np.zeros(self.n_columns, np.intp)
         kernels.count_keys(self.columns, counts)
         return counts
+
+    def squares(self) -> float:
+        """Return the sum of the squared values."""
+        return dot(self.values, self.values)
 
     def holding(self, values: AnyArray) -> Self:
         """Return the same cells with other values."""

@@ -2,26 +2,29 @@
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import linalg, sparse
-from scipy.sparse.linalg import aslinearoperator, eigsh
 
-from tightfit.completion import spectrum
-from tightfit.core import checks
-from tightfit.core.arrays import EPSILON, AnyArray, FloatArray
+from tightfit.completion import subspace
+from tightfit.completion.entries import Entries
+from tightfit.core import checks, threads
+from tightfit.core.arrays import EPSILON, AnyArray, FloatArray, IndexArray
 from tightfit.core.certificate import Certificate
 from tightfit.core.display import result_html
 from tightfit.core.errors import InputError
+from tightfit.core.matrix.moments import sums_about
+from tightfit.core.matrix.rows import Rows
 from tightfit.core.stopping import StoppingRule
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_FAINT = 1e-7  # A smaller share of the sum of squares is lost in the Gram matrix's rounding.
-_MOST_TO_DENSIFY = 1e7
+_TINY, _TILE, _MOST_TO_DENSIFY = 3000, 64_000, 1e7  # Cells.
+_NARROW = 1000  # Up to so many columns, the Gram matrix costs little more than iterating.
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,7 @@ class LowRank:
         return result_html("Low-rank matrix", facts, header, rows, len(values), self.certificate)
 
 
-def low_rank(M: Any, rank: int, *, tol: float = 1e-6) -> LowRank:
+def low_rank(M: Any, rank: int, *, tol: float = 1e-6, n_jobs: int | None = None) -> LowRank:
     """Return the truncated singular value decomposition of a complete matrix.
 
     Minimises ``sum (M_ij - X_ij)^2`` over matrices X of at most the given rank.
@@ -80,7 +83,14 @@ def low_rank(M: Any, rank: int, *, tol: float = 1e-6) -> LowRank:
     rank : int
         From 1. A rank above the smaller side of M counts as that side.
     tol : float, default=1e-6
-        The relative gap that counts as optimal.
+        The relative gap that counts as optimal. Up to 1,000 on the smaller side the vectors have
+        full precision. Beyond, they may be off by about the root of ``tol``.
+    n_jobs : int, optional
+        The number of threads. The default is every core.
+
+    Returns
+    -------
+    LowRank
 
     Examples
     --------
@@ -94,71 +104,90 @@ def low_rank(M: Any, rank: int, *, tol: float = 1e-6) -> LowRank:
         matrix = matrix.T
     (m, n), dense = matrix.shape, not sparse.issparse(matrix)
     rank = min(checks.check_integer("rank", rank, 1), n)
-    total = float(np.linalg.norm(matrix if dense else matrix.data)) ** 2
-    floor, objective, small = _FAINT * total, 0.0, dense or m * n <= _MOST_TO_DENSIFY
-    if total and not (small and n <= max(30, 2 * rank)):
-        V, most = _leading_subspace(matrix, rank, total, stop.tol)
-        U, values, turn = linalg.svd(matrix @ V, full_matrices=False, check_finite=False)
-        V, objective, bound = V @ turn.T, max(total - values @ values, 0), max(total - most, 0)
-    elif not small:
-        U, values, V, bound = np.eye(m, rank), np.zeros(rank), np.eye(n, rank), 0.0
+    floor, objective, small = 0.0, 0.0, dense or m * n <= _MOST_TO_DENSIFY
+    if not small or (m * n > _TINY and n > 2 * rank):
+        with threads.using(n_jobs):
+            U, values, V, total, most = _leading(matrix, rank, stop.tol)
+        objective, bound = max(total - float(values @ values), 0), max(total - most, 0)
+        floor = subspace.FAINT * total
     if small and objective <= floor:
-        U, values, Vt = linalg.svd(matrix if dense else matrix.toarray(), full_matrices=False)
+        whole = np.asarray(matrix if dense else matrix.toarray(), float)
+        U, values, Vt = np.linalg.svd(whole, full_matrices=False)
         objective = bound = float(values[rank:] @ values[rank:])
-        U, values, V, floor = U[:, :rank].copy(), values[:rank], Vt[:rank].T.copy(), EPSILON * total
-    objective, seconds = float(objective), time.perf_counter() - began
-    certificate = stop.assess(objective, min(bound, objective), max(objective, floor), 1, seconds)
+        floor = EPSILON * float(values @ values)
+        U, values, V = U[:, :rank].copy(), values[:rank], Vt[:rank].T.copy()
+    size, seconds = max(objective, floor), time.perf_counter() - began
+    certificate = stop.assess(objective, min(bound, objective), size, 1, seconds)
     stop.warn_if_stopped([certificate])
     left, right = (V, U) if flipped else (U, V)
-    return LowRank(left, values * unit, right, certificate.scaled(unit * unit))
+    certificate = certificate if unit == 1 else certificate.scaled(unit * unit)
+    return LowRank(left, values * unit, right, certificate)
 
 
 def _check(M: Any) -> tuple[Any, float]:
-    """Return M in float64, and the unit that it was divided by to keep its squares in range."""
-    matrix = checks.check_matrix(M).astype(np.float64, copy=False)
-    if sparse.issparse(matrix) and not matrix.has_canonical_format:
-        matrix = matrix.copy()
-        matrix.sum_duplicates()
+    """Return M, and the unit that it was divided by to keep its squares in range."""
+    matrix = checks.check_matrix(M)
     values = matrix.data if sparse.issparse(matrix) else matrix
+    if values.dtype.kind != "f":
+        return matrix, 1.0
+    if values.flags.forc and 1e-30 < float(np.vdot(flat := values.ravel("K"), flat)) < 1e30:
+        return matrix, 1.0
     largest = float(np.maximum(values.max(initial=0), -values.min(initial=0)))
     if not math.isfinite(largest):
         try:
             checks.check_finite("M", matrix, checks.column_names(M))
         except InputError as error:
             raise InputError(f"{error} MatrixCompletion takes unknown cells.") from None
-    return (matrix, 1.0) if not largest or 1e-50 < largest < 1e50 else (matrix / largest, largest)
+    return (matrix, 1.0) if not largest or 1e-30 < largest < 1e30 else (matrix / largest, largest)
 
 
-def _leading_subspace(matrix: Any, rank: int, total: float, tol: float) -> tuple[FloatArray, float]:
-    """Return the leading right singular vectors, and a bound on what any others could explain."""
-    n = matrix.shape[1]
-    if n > spectrum.MOST_FOR_CHOLESKY and 2 * rank < n:
-        operator = aslinearoperator(matrix.T) @ aslinearoperator(matrix)
-        squares, V, coupling = _lanczos(operator, rank)
-        for margin in (0.1, 1e-2, 1e-3, 1e-5):
-            outside = spectrum.bound_from_random_starts(
-                lambda block: operator @ block - (V * squares) @ (V.T @ block), n, margin
-            )
-            if outside**2 <= squares[0]:
-                break
-        return V, float(np.maximum(squares, outside**2).sum()) + coupling
-    gram = matrix.T @ matrix
-    gram = gram.toarray() if sparse.issparse(gram) else gram
-    if n > max(300, 15 * rank):
-        squares, V, coupling = _lanczos(gram, rank)
-        slack = 0.1 * tol * max(total - squares.sum(), _FAINT * total) / rank
-        outside = spectrum.bound_eigenvalues(gram - (V * squares) @ V.T, squares[0] + slack)
-        if outside < math.inf:
-            return V, float(np.maximum(squares, outside).sum()) + coupling
-    squares, V = linalg.eigh(gram, subset_by_index=[n - rank, n - 1], check_finite=False)
-    return V, float(squares.sum())
+def _leading(
+    matrix: Any, rank: int, tol: float
+) -> tuple[FloatArray, FloatArray, FloatArray, float, float]:
+    """Return the leading U, values and V; the sum of squares; and the most that any V explains."""
+    m, n = matrix.shape
+    stored = Entries.of_sparse(matrix) if sparse.issparse(matrix) else _Dense(matrix)
+    gram = stored.gram() if n <= max(_NARROW, 10 * rank) else None
+    if not (total := stored.squares() if gram is None else float(gram.trace())):
+        return np.eye(m, rank), np.zeros(rank), np.eye(n, rank), 0.0, 0.0
+    if gram is None:
+        V, most = subspace.from_products(stored.normal_times, n, total, rank, tol)
+    else:
+        V, most = subspace.from_gram(gram, rank, tol)
+    U, values, turn = linalg.svd(stored.times(V), full_matrices=False, check_finite=False)
+    return U, values, V @ turn.T, total, most
 
 
-def _lanczos(gram: Any, rank: int) -> tuple[FloatArray, FloatArray, float]:
-    """Return leading eigenvalues from the least, their vectors, and how far their sum may be off.
+class _Dense:
+    """An array of any type, with the products of ``Entries``, in float64 and without a copy."""
 
-    That last is Weyl's inequality. It does not cover a missed vector, which the caller rules out.
-    """
-    start = np.random.default_rng(0).standard_normal(gram.shape[0])
-    squares, V = eigsh(gram, rank, which="LA", v0=start, tol=1e-13)
-    return squares, V, 2 * rank * float(np.linalg.norm(gram @ V - V * squares, 2))
+    def __init__(self, matrix: AnyArray) -> None:
+        self.matrix = matrix
+
+    def _over_tiles(self, function: Callable[[FloatArray], Any], join: Any = sum) -> Any:
+        """Apply a function to a few rows at a time, which stay in cache for a second product."""
+        m, n = self.matrix.shape
+        height = max(_TILE // n, 256 if self.matrix.flags.f_contiguous else 16)
+
+        def of_part(tops: IndexArray) -> Any:
+            tiles = (np.asarray(self.matrix[top : top + height], float) for top in tops)
+            return join(map(function, tiles))
+
+        tops = np.arange(0, m, height)
+        return join(threads.run(of_part, np.array_split(tops, min(len(tops), 8))))
+
+    def squares(self) -> float:
+        return float(self._over_tiles(lambda tile: np.einsum("ij,ij->", tile, tile)))
+
+    def times(self, V: FloatArray) -> FloatArray:
+        return np.asarray(
+            self._over_tiles(lambda tile: tile @ V, lambda parts: np.vstack([*parts]))
+        )
+
+    def normal_times(self, V: FloatArray) -> FloatArray:
+        return np.asarray(self._over_tiles(lambda tile: (tile @ V).T @ tile)).T
+
+    def gram(self) -> FloatArray:
+        m, n = self.matrix.shape
+        rows = Rows.of(self.matrix, np.empty((m, 0)), np.ones(m), None)
+        return np.ascontiguousarray(sums_about(rows, np.zeros(n), True).products)

@@ -46,7 +46,7 @@ class Probes:
             start = k
             for _ in range(depth):
                 stop = start + block.shape[1]
-                basis[:, start:stop] = block = self._extend(basis[:, :start], block)
+                basis[:, start:stop] = block = extend(basis[:, :start], block, self.random)
                 images[:, start:stop] = matrix.normal_times(block)
                 block, start = images[:, start : start + count], stop
         projected = basis.T @ images
@@ -55,18 +55,19 @@ class Probes:
         self.vectors = basis[:, k:] @ vectors[:, ::-1][:, :count]
         return math.sqrt(max(np.linalg.eigvalsh(projected)[-1] if k else squares[-1], 0))
 
-    def _extend(self, basis: FloatArray, block: FloatArray) -> FloatArray:
-        """Return an orthonormal block, orthogonal to the basis, that adds the span of ``block``."""
-        block = block / np.sqrt(column_dots(block, block) + 1e-300)
-        for _ in range(2):
-            block = block - basis @ (basis.T @ block)
-            squares, vectors = np.linalg.eigh(block.T @ block)
-            spent = squares < 1e-12 * max(squares[-1], 1e-8)
-            block = block @ (vectors / np.sqrt(np.where(spent, 1, squares)))
-            if spent.any():
-                block[:, spent] = self.random.standard_normal((len(block), spent.sum()))
-                return self._extend(basis, block)
-        return block
+
+def extend(basis: FloatArray, block: FloatArray, random: np.random.Generator) -> FloatArray:
+    """Return an orthonormal block, orthogonal to the basis, that adds the span of ``block``."""
+    block = block / np.sqrt(column_dots(block, block) + 1e-300)
+    for _ in range(2):
+        block = block - basis @ (basis.T @ block)
+        squares, vectors = np.linalg.eigh(block.T @ block)
+        spent = squares < 1e-12 * max(squares[-1], 1e-8)
+        block = block @ (vectors / np.sqrt(np.where(spent, 1, squares)))
+        if spent.any():
+            block[:, spent] = random.standard_normal((len(block), spent.sum()))
+            return extend(basis, block, random)
+    return block
 
 
 def prove_norm(matrix: Entries, estimate: float, margin: float, insist: bool) -> float:
