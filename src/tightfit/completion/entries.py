@@ -71,8 +71,8 @@ class Entries:
         rows = sparse.csr_array(matrix, dtype=float)
         if not rows.has_canonical_format:
             (rows := rows.copy()).sum_duplicates()
-        columns = np.require(rows.indices, np.int32, "CW").view(np.uint32)
-        values = np.require(rows.data, requirements="CW")
+        columns = np.require(rows.indices, np.int32, ["C", "W"]).view(np.uint32)
+        values = np.require(rows.data, float, ["C", "W"])
         return cls(rows.indptr.astype(np.intp), columns, values, rows.shape[1])
 
     @classmethod

@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -10,20 +9,19 @@ import numpy as np
 from scipy import linalg, sparse
 
 from tightfit.completion import subspace
+from tightfit.completion.dense import Dense
 from tightfit.completion.entries import Entries
 from tightfit.core import checks, threads
-from tightfit.core.arrays import EPSILON, AnyArray, FloatArray, IndexArray
+from tightfit.core.arrays import EPSILON, AnyArray, FloatArray
 from tightfit.core.certificate import Certificate
 from tightfit.core.display import result_html
 from tightfit.core.errors import InputError
-from tightfit.core.matrix.moments import sums_about
-from tightfit.core.matrix.rows import Rows
 from tightfit.core.stopping import StoppingRule
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_TINY, _TILE, _MOST_TO_DENSIFY = 3000, 64_000, 1e7  # Cells.
+_TINY, _MOST_TO_DENSIFY = 3000, 1e7  # Cells.
 _NARROW = 1000  # Up to so many columns, the Gram matrix costs little more than iterating.
 
 
@@ -100,10 +98,12 @@ def low_rank(M: Any, rank: int, *, tol: float = 1e-6, n_jobs: int | None = None)
     """
     began, stop = time.perf_counter(), StoppingRule(tol)
     matrix, unit = _check(M)
-    if flipped := matrix.shape[0] < matrix.shape[1]:
-        matrix = matrix.T
-    (m, n), dense = matrix.shape, not sparse.issparse(matrix)
-    rank = min(checks.check_integer("rank", rank, 1), n)
+    (short, long), dense = sorted(matrix.shape), not sparse.issparse(matrix)
+    rank = min(checks.check_integer("rank", rank, 1), short)
+    # Products are fastest along the rows in memory, and all else with few columns.
+    by_memory = dense and short > max(_NARROW, 10 * rank, long / 20)
+    flipped = matrix.flags.f_contiguous if by_memory else matrix.shape[1] > short
+    m, n = (matrix := matrix.T if flipped else matrix).shape
     floor, objective, small = 0.0, 0.0, dense or m * n <= _MOST_TO_DENSIFY
     if not small or (m * n > _TINY and n > 2 * rank):
         with threads.using(n_jobs):
@@ -146,7 +146,7 @@ def _leading(
 ) -> tuple[FloatArray, FloatArray, FloatArray, float, float]:
     """Return the leading U, values and V; the sum of squares; and the most that any V explains."""
     m, n = matrix.shape
-    stored = Entries.of_sparse(matrix) if sparse.issparse(matrix) else _Dense(matrix)
+    stored = Entries.of_sparse(matrix) if sparse.issparse(matrix) else Dense(matrix)
     gram = stored.gram() if n <= max(_NARROW, 10 * rank) else None
     if not (total := stored.squares() if gram is None else float(gram.trace())):
         return np.eye(m, rank), np.zeros(rank), np.eye(n, rank), 0.0, 0.0
@@ -156,38 +156,3 @@ def _leading(
         V, most = subspace.from_gram(gram, rank, tol)
     U, values, turn = linalg.svd(stored.times(V), full_matrices=False, check_finite=False)
     return U, values, V @ turn.T, total, most
-
-
-class _Dense:
-    """An array of any type, with the products of ``Entries``, in float64 and without a copy."""
-
-    def __init__(self, matrix: AnyArray) -> None:
-        self.matrix = matrix
-
-    def _over_tiles(self, function: Callable[[FloatArray], Any], join: Any = sum) -> Any:
-        """Apply a function to a few rows at a time, which stay in cache for a second product."""
-        m, n = self.matrix.shape
-        height = max(_TILE // n, 256 if self.matrix.flags.f_contiguous else 16)
-
-        def of_part(tops: IndexArray) -> Any:
-            tiles = (np.asarray(self.matrix[top : top + height], float) for top in tops)
-            return join(map(function, tiles))
-
-        tops = np.arange(0, m, height)
-        return join(threads.run(of_part, np.array_split(tops, min(len(tops), 8))))
-
-    def squares(self) -> float:
-        return float(self._over_tiles(lambda tile: np.einsum("ij,ij->", tile, tile)))
-
-    def times(self, V: FloatArray) -> FloatArray:
-        return np.asarray(
-            self._over_tiles(lambda tile: tile @ V, lambda parts: np.vstack([*parts]))
-        )
-
-    def normal_times(self, V: FloatArray) -> FloatArray:
-        return np.asarray(self._over_tiles(lambda tile: (tile @ V).T @ tile)).T
-
-    def gram(self) -> FloatArray:
-        m, n = self.matrix.shape
-        rows = Rows.of(self.matrix, np.empty((m, 0)), np.ones(m), None)
-        return np.ascontiguousarray(sums_about(rows, np.zeros(n), True).products)

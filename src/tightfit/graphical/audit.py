@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn import covariance as foreign
 
 from tightfit.core import checks, threads
@@ -53,8 +52,8 @@ def certify(
         _check_columns(model, X, len(walk.units), d)
         alpha = model.alpha_ if hasattr(model, "alpha_") else model.alpha
         problem = walk.problem(check_alpha(alpha, X, d, walk.penalize_diagonal))
-        best, entries = solve(problem, stop), sparse.csr_array(P)
-        objective = problem.objective(Compressed.of((entries + entries.T) / 2))
+        objective = problem.objective(Compressed.of_dense((P + P.T) / 2))
+        best = solve(problem, stop)
     bound = min(best.score.bound, objective)
     status = Status.OPTIMAL if relative_gap(objective, bound, d) <= tol else Status.SUBOPTIMAL
     seconds = time.perf_counter() - began

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from scipy import sparse
+import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.covariance import EmpiricalCovariance
 from sklearn.utils import Tags
@@ -15,7 +15,8 @@ from tightfit.core.arrays import FloatArray
 from tightfit.core.cluster.lazy import lazily, stand_in
 from tightfit.graphical import plots
 from tightfit.graphical.covariance import Sample
-from tightfit.graphical.criteria import log_likelihood
+from tightfit.graphical.criteria import log_likelihood, mean_distance
+from tightfit.graphical.distances import squared_distances
 from tightfit.graphical.edges import default_names, edge_table
 from tightfit.graphical.linear_algebra import Compressed, sparse_log_det
 from tightfit.graphical.solver.components import Solution
@@ -97,13 +98,23 @@ class GaussianNetwork(Network, EmpiricalCovariance):
     @lazily
     def mahalanobis(self, X: Any) -> FloatArray:
         """Return each row's squared distance from ``location_``."""
-        return super().mahalanobis(X)
+        matrix = self._check_columns(X)
+        with threads.using(self.n_jobs):
+            distances = squared_distances(matrix, self.location_, self.precision_)
+        if not np.isfinite(distances).all():
+            checks.check_finite("X", matrix, checks.column_names(X))
+        return distances
 
     def score(self, X_test: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Return the mean log-likelihood of rows."""
-        matrix = self._check_columns(stand_in(X_test))
-        sample = Sample.of(X_test if checks.is_partitioned(X_test) else matrix, sample_weight)
-        P = Compressed.of(sparse.csr_array(self.precision_))
+        self._check_columns(stand_in(X_test))
+        P = Compressed.of_dense(self.precision_)
         with threads.using(self.n_jobs):
-            sums = sample.moments(sample.rows, centered=True)
-            return log_likelihood(sums, self.location_, P, sparse_log_det(P))
+            if checks.is_partitioned(X_test):
+                sample = Sample.of(X_test, sample_weight)
+                distance = mean_distance(sample.moments(sample.rows, True), self.location_, P)
+            else:
+                distances = self.mahalanobis(X_test)
+                weights = checks.check_weights(sample_weight, len(distances))
+                distance = float(np.average(distances, weights=weights / weights.max()))
+            return log_likelihood(distance, sparse_log_det(P), len(self.location_))

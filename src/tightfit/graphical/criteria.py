@@ -68,14 +68,19 @@ def held_out_folds(
 
 
 def _loss(test: Moments, location: FloatArray, solution: Solution) -> float:
-    return -log_likelihood(test, location, solution.precision, solution.score.log_det)
+    distance = mean_distance(test, location, solution.precision)
+    return -log_likelihood(distance, solution.score.log_det, len(location))
 
 
-def log_likelihood(sums: Moments, location: FloatArray, P: Compressed, log_det: float) -> float:
-    """Return the mean Gaussian log-density of summed rows, for the precision P."""
+def log_likelihood(distance: float, log_det: float, d: int) -> float:
+    """Return the Gaussian log-density at a squared Mahalanobis distance."""
+    return (log_det - distance - d * math.log(2 * math.pi)) / 2
+
+
+def mean_distance(sums: Moments, location: FloatArray, P: Compressed) -> float:
+    """Return the mean squared Mahalanobis distance of summed rows, for the precision P."""
     assert sums.products is not None
     mean, rows, columns = sums.first / sums.weight, P.rows(), P.indices
     off = (sums.shift - location) + mean
     scatter = sums.products[rows, columns] / sums.weight - mean[rows] * mean[columns]
-    distance = float((scatter + off[rows] * off[columns]) @ P.values)
-    return (log_det - distance - len(mean) * math.log(2 * math.pi)) / 2
+    return float((scatter + off[rows] * off[columns]) @ P.values)

@@ -175,8 +175,11 @@ class SparseDiscriminant(ClassifierMixin, Network):
     def decision_function(self, X: Any) -> FloatArray:
         """Return each class's score, or for two classes the log odds of the second."""
         matrix = self._check_columns(X)
-        checks.check_finite("X", matrix, checks.column_names(X))
-        scores = matrix @ self.coef_.T + self.intercept_
+        with np.errstate(invalid="ignore"):
+            scores = matrix @ self.coef_.T
+        if not np.isfinite(scores).all():
+            checks.check_finite("X", matrix, checks.column_names(X))
+        scores += self.intercept_
         return scores[:, 0] if len(self.coef_) == 1 else scores
 
     def _scores(self, X: Any) -> FloatArray:

@@ -11,6 +11,7 @@ from tightfit.core.jit import kernel, subroutine
 from tightfit.core.lapack import factor_in_place
 
 _SMALL = 200  # Up to this size LAPACK is faster than any use of sparsity.
+_TINY = 48  # And up to this, calling LAPACK takes longer than the work.
 _MOST_NEIGHBOURS = 120
 
 
@@ -26,6 +27,12 @@ class Compressed(NamedTuple):
         """Take a SciPy CSR array."""
         return cls(matrix.indptr.astype(np.intp), matrix.indices.astype(np.intp), matrix.data)
 
+    @classmethod
+    def of_dense(cls, matrix: FloatArray) -> "Compressed":
+        """Take the entries of an array that are not zero."""
+        rows, columns = np.divmod(np.flatnonzero(matrix != 0), len(matrix))
+        return cls(rows.searchsorted(np.arange(len(matrix) + 1)), columns, matrix[rows, columns])
+
     def to_csr(self) -> Any:
         """Return a SciPy CSR array."""
         d = len(self.starts) - 1
@@ -39,12 +46,15 @@ class Compressed(NamedTuple):
 
     def rows(self) -> IndexArray:
         """Return the row of each entry."""
-        return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+        return np.arange(len(self.starts) - 1).repeat(self.starts[1:] - self.starts[:-1])
 
 
 def log_det(matrix: FloatArray) -> float:
     """Destroy a symmetric C-ordered matrix for its log-determinant: -inf if it is not definite."""
-    value = 2 * float(np.log(matrix.diagonal()).sum()) if factor_in_place(matrix) else -math.inf
+    if len(matrix) <= _TINY:
+        value = _eliminate_all(matrix)
+    else:
+        value = 2 * float(np.log(matrix.diagonal()).sum()) if factor_in_place(matrix) else -math.inf
     return value if math.isfinite(value) else -math.inf
 
 
@@ -54,6 +64,19 @@ def sparse_log_det(matrix: Compressed) -> float:
     dense = np.zeros((d, d))
     known, left = _eliminate(matrix, dense, _SMALL)
     return known + log_det(dense.ravel()[: left * left].reshape(left, left))
+
+
+@kernel
+def _eliminate_all(matrix: FloatArray) -> float:
+    """Return the sum of the pivots' logarithms, from the upper triangle."""
+    total = 0.0
+    for j in range(len(matrix)):
+        total += math.log(matrix[j, j]) if matrix[j, j] > 0 else -math.inf
+        for i in range(j + 1, len(matrix)):
+            share = matrix[j, i] / matrix[j, j]
+            for k in range(np.uintp(i), np.uintp(len(matrix))):
+                matrix[i, k] -= share * matrix[j, k]
+    return total
 
 
 @kernel

@@ -25,7 +25,7 @@ class Penalty(NamedTuple):
     @classmethod
     def of(cls, alpha: Any, units: FloatArray, penalize_diagonal: bool) -> "Penalty":
         """Take what ``check_alpha`` returned."""
-        levels = alpha if np.ndim(alpha) else np.full((1, len(units)), float(alpha))
+        levels = alpha if isinstance(alpha, np.ndarray) else np.full((1, len(units)), float(alpha))
         diagonal = levels.diagonal() if penalize_diagonal else 0.0
         return cls(levels, units, diagonal * units**2)
 
@@ -34,12 +34,6 @@ class Penalty(NamedTuple):
         rows = members if len(self.levels) > 1 else np.zeros(1, np.intp)
         levels = self.levels[np.ix_(rows, members)]
         return Penalty(levels, self.units[members], self.diagonal[members])
-
-    def at(self, rows: IndexArray, columns: IndexArray) -> FloatArray:
-        """Return the cost of each of some entries."""
-        levels = self.levels[rows, columns] if len(self.levels) > 1 else self.levels[0, 0]
-        costs = levels * self.units[rows] * self.units[columns]
-        return np.where(rows == columns, self.diagonal[rows], costs)
 
     def is_free(self) -> bool:
         """Say whether nothing off the diagonal is penalised."""

@@ -59,7 +59,7 @@ class Problem:
 
     def objective(self, P: Compressed) -> float:
         """Return the objective, which is infinite unless P is positive definite."""
-        return sum(self._linear_terms(P)[:2]) - sparse_log_det(P)
+        return sum(_linear_terms(self.S, self.penalty, P)[:2]) - sparse_log_det(P)
 
     def score(self, P: Compressed, W: FloatArray, wanted: float = 0.0) -> Score:
         """Score a pair of candidates. A gap of a few times ``wanted`` may be overstated."""
@@ -72,7 +72,7 @@ class Problem:
                 return -math.inf
             return _log_det_of_product(P, W) if by_series else log_det(W.copy())
 
-        trace, paid, rounding = self._linear_terms(P)
+        trace, paid, rounding = _linear_terms(self.S, self.penalty, P)
         tasks: list[Callable[[], float]] = [functools.partial(sparse_log_det, P), of_dual]
         primal, dual = threads.run(operator.call, tasks, serial=d < 150)
         objective = trace + paid - primal
@@ -81,17 +81,29 @@ class Problem:
             if 4 * wanted < objective - dual - d and math.isfinite(primal):
                 by_series = False
                 dual = of_dual()
-        rounding += EPSILON * float(np.abs(np.log(self.variances)).sum())
         return Score(objective, min(dual + d - rounding, objective), trace - primal, primal)
 
-    def _linear_terms(self, P: Compressed) -> tuple[float, float, float]:
-        """Return ``tr(SP)``, the penalty, and how far rounding in S or W can move the optimum."""
-        rows, sizes, deviations = P.rows(), np.abs(P.values), np.sqrt(self.variances)
-        return (
-            float(self.S[rows, P.indices] @ P.values),
-            float(self.penalty.at(rows, P.indices) @ sizes),
-            _ROUNDING * float((deviations[rows] * sizes) @ deviations[P.indices]),
-        )
+
+@kernel
+def _linear_terms(S: FloatArray, penalty: Penalty, P: Compressed) -> tuple[float, float, float]:
+    """Return ``tr(SP)``, the penalty, and how far rounding in S, W or a logarithm can matter."""
+    d, units = len(S), penalty.units
+    deviations, trace, paid, rounding = np.empty(d), 0.0, 0.0, 0.0
+    for j in range(d):
+        deviations[j] = math.sqrt(S[j, j] + penalty.diagonal[j])
+        rounding += 2 * EPSILON * abs(math.log(deviations[j]))
+    for j in range(d):
+        levels, fit, cost, size = levels_of(penalty, j), 0.0, 0.0, 0.0
+        for entry in range(P.starts[j], P.starts[j + 1]):
+            i, value = P.indices[entry], P.values[entry]
+            fit += S[j, i] * value
+            cost += abs(value) * (
+                penalty.diagonal[j] if i == j else levels[i] * units[i] * units[j]
+            )
+            size += abs(value) * deviations[i]
+        trace, paid = trace + fit, paid + cost
+        rounding += _ROUNDING * size * deviations[j]
+    return trace, paid, rounding
 
 
 def _log_det_of_product(P: Compressed, W: FloatArray) -> float:

@@ -126,10 +126,11 @@ def _follow(
     alphas: list[float], stop: StoppingRule, trial: Trial | Callable[[], Trial]
 ) -> list[Any]:
     """Return each alpha's loss and certificate, or for a trial without a loss its solution."""
-    trial, own, found = trial() if callable(trial) else trial, copy.copy(stop), list[Any]()
-    own.tol = max(stop.tol, trial.tol)
+    trial, found = trial() if callable(trial) else trial, list[Any]()
+    if trial.tol > stop.tol:
+        (stop := copy.copy(stop)).tol = trial.tol
     for alpha in alphas:
-        step = trial.walk.step(alpha, own)
+        step = trial.walk.step(alpha, stop)
         if trial.loss is not None:
             found.append((trial.loss(step), step.certificate))
         else:  # The next step would overwrite W.

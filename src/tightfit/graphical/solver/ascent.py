@@ -26,7 +26,8 @@ class Ascent:
         self.dual = Dual(W, scale, np.sqrt(diagonal), hard, np.zeros(d))
         self._columns = _empty(d, 0) if columns is None else columns
         self._work = make_work(d)
-        self._lasso = make_room(min(d, 32 + 2 * int(np.diff(self._columns.starts).max())))
+        starts = self._columns.starts
+        self._lasso = make_room(d if d < 64 else min(d, 32 + 2 * int(np.diff(starts).max())))
 
     def sweep(self, accuracy: float, overshoot: float, stop: StoppingRule) -> float:
         """Update every column, or as many as time allows, and return their mean squared move.
@@ -46,9 +47,10 @@ class Ascent:
             elif reason == CRAMPED:
                 self._lasso = make_room(min(d, 3 * len(self._lasso.coef) // 2))
             if j < d and stop.out_of_time():
-                return float(self.dual.change.mean())
-        self._columns = new
-        return float(self.dual.change.mean())
+                break
+        else:
+            self._columns = new
+        return float(self.dual.change.sum()) / d
 
     def precision(self) -> Compressed:
         """Return the symmetric matrix that the regressions imply."""
@@ -61,11 +63,10 @@ class Ascent:
 
 def regressions(P: Compressed) -> tuple[FloatArray, Compressed]:
     """Return the diagonal of a precision matrix, and the regressions that it implies."""
-    rows = P.rows()
-    off = rows != P.indices
-    diagonal = P.values[~off]
-    values = -P.values[off] / diagonal[rows[off]]
-    return diagonal, Compressed(P.starts - np.arange(len(P.starts)), P.indices[off], values)
+    d = len(P.starts) - 1
+    diagonal, columns = np.empty(d), _empty(d, len(P.values) - d)
+    _divide_rows(P, diagonal, columns)
+    return diagonal, columns
 
 
 def _empty(d: int, room: int) -> Compressed:
@@ -105,3 +106,18 @@ def _symmetrize(columns: Compressed, diagonal: FloatArray, out: Compressed) -> N
             lower[i] += 1
         for entry in range(columns.starts[j], columns.starts[j + 1]):
             spread[columns.indices[entry]] = 0.0
+
+
+@kernel
+def _divide_rows(P: Compressed, diagonal: FloatArray, out: Compressed) -> None:
+    end = 0
+    for j in range(len(diagonal)):
+        for entry in range(P.starts[j], P.starts[j + 1]):
+            if P.indices[entry] == j:
+                diagonal[j] = P.values[entry]
+            else:
+                out.indices[end], out.values[end] = P.indices[entry], -P.values[entry]
+                end += 1
+        for entry in range(out.starts[j], end):
+            out.values[entry] /= diagonal[j]
+        out.starts[j + 1] = end

@@ -62,8 +62,8 @@ def solve(
 
 def refuse_constants(problem: Problem) -> None:
     """Name the variables that have no variance."""
-    if len(constant := np.flatnonzero(problem.variances <= 0)):
-        labels = [problem.labels[j] for j in constant]
+    if problem.variances.min() <= 0:
+        labels = [problem.labels[j] for j in np.flatnonzero(problem.variances <= 0)]
         raise UnboundedError(
             f"A constant column has no variance, so its precision is infinite: {listed(labels)}. "
             "Drop it, or set penalize_diagonal=True without standardize.",
@@ -73,8 +73,10 @@ def refuse_constants(problem: Problem) -> None:
 
 def _batches(components: IndexArray) -> list[IndexArray]:
     """Group the variables by component, from the largest."""
-    d, sizes = len(components), np.bincount(components)
-    if d <= _BATCH or sizes.max() > 0.85 * d:  # Splitting would copy more than it saves.
+    d = len(components)
+    if (
+        d <= _BATCH or (sizes := np.bincount(components)).max() > 0.85 * d
+    ):  # A split would only copy.
         return [np.arange(d)]
     order = np.lexsort((components, -sizes[components]))
     cuts = [0]

@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 
 from tightfit.core.arrays import FloatArray, IndexArray
-from tightfit.core.progress import Advance
+from tightfit.core.progress import Advance, ignore
 from tightfit.core.stopping import StoppingRule
 from tightfit.graphical.linear_algebra import Compressed
 from tightfit.graphical.problem import Problem, Score
@@ -48,8 +48,11 @@ def ascend(
     while sweeps < stop.max_iter and not stop.out_of_time() and not pace.stalled:
         pace.record(ascent.sweep(pace.accuracy, pace.overshoot, stop))
         sweeps += 1
-        advance((done := int(d * pace.share_done)) - shown)
-        shown = done
+        if sweeps == 1 and warm is None:  # What was hard from nothing may be easy from here.
+            ascent.dual.hard[:] = False
+        if advance is not ignore:
+            advance((done := int(d * pace.share_done)) - shown)
+            shown = done
         if pace.is_due:
             precision = ascent.precision()
             score = problem.score(precision, ascent.dual.W, stop.tol * d)
@@ -60,14 +63,17 @@ def ascend(
         if pace.diverged and pace.bold:
             # Loose or long steps lost definiteness. Exact steps of plain length cannot.
             del ascent
-            ascent, pace = cold_start(problem, components, stop, verify=True), Pace(aim, bold=False)
+            ascent, pace = (
+                cold_start(problem, components, stop, careful=True),
+                Pace(aim, bold=False),
+            )
     return Answer(*_salvage(problem, components, ascent, stop), sweeps)
 
 
 def _invert(problem: Problem, W: FloatArray) -> Answer:
     """Without a penalty, the answer is the inverse."""
     inverse = linalg.cho_solve(linalg.cho_factor(W), np.eye(len(W)), overwrite_b=True)
-    precision = Compressed.of(sparse.csr_array((inverse + inverse.T) / 2))
+    precision = Compressed.of_dense((inverse + inverse.T) / 2)
     return Answer(precision, W, problem.score(precision, W), 1)
 
 

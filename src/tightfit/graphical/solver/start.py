@@ -40,7 +40,7 @@ def warm_start(problem: Problem, components: IndexArray, warm: Warm) -> Ascent:
 
 
 def cold_start(
-    problem: Problem, components: IndexArray, stop: StoppingRule, verify: bool = False
+    problem: Problem, components: IndexArray, stop: StoppingRule, careful: bool = False
 ) -> Ascent:
     """Shrink each variable's covariances by as large a share as all its limits allow."""
     S, variances = problem.S, problem.variances
@@ -48,12 +48,13 @@ def cold_start(
     W = np.empty_like(S)
     _blend(S, components, np.sqrt(1 - shares), 0.0, W)
     np.fill_diagonal(W, variances)
-    verify = verify or shares.min() < _SAFE_SHARE
+    verify = careful or shares.min() < _SAFE_SHARE
     if verify and not is_definite(W, -_resolution(problem) * variances):
         return _restore(problem, W, stop)
     # A variable's variance given the others is at least what was added to the diagonal.
     added = np.maximum(shares, _SAFE_SHARE) * S.diagonal() + problem.penalty.diagonal
-    return Ascent(problem, W, 1 / added, None)
+    # That is far too little where alpha is small, and would make the first sweep needlessly exact.
+    return Ascent(problem, W, 1 / (added if careful else np.sqrt(added * variances)), None)
 
 
 def _resolution(problem: Problem) -> float:
