@@ -1,11 +1,13 @@
 """Threads, processes, memory, imports and the compile cache."""
 
-import functools
+import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import threading
+import traceback
 import tracemalloc
 from pathlib import Path
 
@@ -16,6 +18,7 @@ from scipy import sparse
 from threadpoolctl import threadpool_info
 
 import tightfit
+from campaign.workloads import WORKLOADS, prepared, summary
 from reference import simulate
 from tightfit.core import threads
 
@@ -26,26 +29,79 @@ def python(code, **options):
     return done
 
 
+@pytest.fixture(scope="module")
+def serial():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(threads._shared, "cores", 1)
+        return {name: summary(name) for name in WORKLOADS}
+
+
+def assert_agree(found, serial):
+    for name, (status, objective, gap) in found.items():
+        assert status == serial[name][0], name
+        slack = max(gap, serial[name][2])
+        assert objective == pytest.approx(serial[name][1], rel=1e-6, abs=slack), name
+
+
 @pytest.mark.parametrize("backend", ["threading", "loky"])
-def test_parallel_fits_agree_with_a_serial_one(backend):
-    fit = functools.partial(tightfit.fit_path, *simulate(300, 3000), alphas=30, tol=1e-9)
-    before, serial = threadpool_info(), fit(n_jobs=1)
-    for path in joblib.Parallel(2, backend=backend)(joblib.delayed(fit)() for _ in range(3)):
-        np.testing.assert_allclose(path.coefs, serial.coefs, atol=1e-6)
+def test_parallel_fits_agree_with_serial_ones(backend, serial):
+    # In threads, each solver runs beside itself, which would show any state that fits share.
+    names = [name for name in WORKLOADS for _ in range(1 + (backend == "threading"))]
+    before, parallel = threadpool_info(), joblib.Parallel(2, backend=backend)
+    for name, found in zip(names, parallel(map(joblib.delayed(summary), names)), strict=True):
+        assert_agree({name: found}, serial)
     assert threadpool_info() == before
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-def test_the_pool_works_after_a_fork():
+def test_fits_agree_after_a_fork_and_write_only_caches(serial):
     code = """
-import multiprocessing, numpy as np, tightfit
-X = np.random.default_rng(0).standard_normal((300, 3000))
-def fit(_): return tightfit.Lasso(0.1).fit(X, X[:, 0]).coef_[0]
-first = fit(0)
+import json, multiprocessing, os, sys
+from campaign.workloads import WORKLOADS, summary
+written = []
+def note(event, facts):
+    if event == "open" and isinstance(facts[0], str) and facts[2] & (os.O_WRONLY | os.O_RDWR):
+        written.append(facts[0])
+sys.addaudithook(note)
+parent = {name: summary(name) for name in WORKLOADS}
+files = list(written)
 with multiprocessing.get_context("fork").Pool(1) as pool:
-    print(abs(pool.apply(fit, [0]) - first) < 1e-12)
+    print(json.dumps([parent, dict(zip(WORKLOADS, pool.map(summary, WORKLOADS))), files]))
 """
-    assert python(code, timeout=300).stdout == "True\n"
+    path = os.pathsep.join([str(Path(__file__).parent), *sys.path])
+    done = python(code, timeout=900, env=os.environ | {"PYTHONPATH": path})
+    parent, child, written = json.loads(done.stdout)
+    assert_agree(parent, serial)
+    assert_agree(child, serial)
+    package = str(Path(tightfit.__file__).parent)
+    assert [name for name in written if package in name and "__pycache__" not in name] == []
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer signal")
+@pytest.mark.parametrize("name", WORKLOADS)
+def test_an_interrupt_ends_a_long_solve_and_spoils_no_later_one(name, serial):
+    def interrupt(number, frame):
+        files = [each.f_code.co_filename for each, _ in traceback.walk_stack(frame)]
+        # Python drops what is raised inside a callback of the compiler's or of an import's.
+        if not any("numba" in file or "importlib" in file for file in files):
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            raise KeyboardInterrupt
+
+    def solve_until_interrupted():
+        signal.setitimer(signal.ITIMER_REAL, 0.1, 0.02)
+        while signal.getitimer(signal.ITIMER_REAL)[1]:
+            solve()
+
+    solve, before = prepared(name, long=True), threadpool_info()
+    handler = signal.signal(signal.SIGALRM, interrupt)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            solve_until_interrupted()
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, handler)
+    assert threadpool_info() == before
+    assert_agree({name: summary(name)}, serial)
 
 
 def test_an_interrupt_ends_the_other_threads():
@@ -112,10 +168,14 @@ def copied_package(tmp_path):
     return package
 
 
-def call_outer(package, **variables):
+def run_beside(package, code, **variables):
     env = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
     env |= {"PYTHONDONTWRITEBYTECODE": "1", **variables}
-    done = python("from tightfit.caller import outer; print(outer())", cwd=package.parent, env=env)
+    return python(code, cwd=package.parent, env=env)
+
+
+def call_outer(package):
+    done = run_beside(package, "from tightfit.caller import outer; print(outer())")
     return done.stdout.strip(), "compiling" in done.stderr
 
 
@@ -127,7 +187,15 @@ def test_the_cache_is_reused_until_a_callee_changes(copied_package):
     assert call_outer(copied_package) == ("2", True)
 
 
-def test_kernels_run_where_no_cache_can_be_written(copied_package):
-    blocked = copied_package / "__pycache__"
-    blocked.touch()  # A file in a folder's place stops even root.
-    assert call_outer(copied_package, HOME=str(blocked), XDG_CACHE_HOME=str(blocked))[0] == "1"
+def test_every_family_loads_and_kernels_run_where_no_cache_can_be_written(copied_package):
+    for folder in {path.parent for path in copied_package.rglob("*.py")}:
+        (folder / "__pycache__").touch()  # A file in a folder's place stops even root.
+    code = """
+import tightfit
+assert all(getattr(tightfit, name) for name in tightfit.__all__)
+from tightfit.caller import outer
+print(outer(), tightfit.emd([1, 0, 0], [0, 0, 1]))
+"""
+    blocked = str(copied_package / "__pycache__")
+    done = run_beside(copied_package, code, HOME=blocked, XDG_CACHE_HOME=blocked)
+    assert done.stdout == "1 2.0\n"

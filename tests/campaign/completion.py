@@ -17,7 +17,7 @@ def _completion(trial):
     pairs, ratings = _ratings(trial, repeats=kind != "exact")
     size, effects = float(ratings.std() or 1.0), trial.maybe(0.5)
     alpha = "auto" if trial.maybe(0.08) and len(pairs) > 20 else size * trial.power(-2, 1)
-    options = trial.limits | {"random_state": trial.between(0, 99)}
+    options = trial.stopping() | {"random_state": trial.between(0, 99)}
     shaping = {"fit_effects": effects, "shrinkage": trial.pick("auto", (1.0, 5.0)), **options}
     due = False
     if kind == "hinge":

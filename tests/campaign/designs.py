@@ -84,7 +84,7 @@ def design(trial):
     V = tables.table(trial, n, d, octaves=8, offsets=(10, 1e3), flaws=0.04)
     if trial.maybe():
         V = np.vander(np.linspace(*trial.pick((-1, 1), (0, 1), (20, 80)), n), min(d, 4), True)
-    d, criterion, options = V.shape[1], trial.pick("D", "A", "E", "I"), dict(trial.limits)
+    d, criterion, options = V.shape[1], trial.pick("D", "A", "E", "I"), trial.stopping()
     basis, clear = tables.orthonormal(V)
     # Every limit leaves room for these runs, which tell the terms apart if any can.
     runs = d + trial.between(0, 6)
@@ -135,6 +135,7 @@ def design(trial):
 
 def ellipsoid(trial):
     n, d = tables.shape(trial, 40, 6, tall=3000, wide=8)
+    n, d = (1200, 32) if trial.maybe(0.02) else (n, d)
     X, centered = tables.table(trial, n, d, flaws=0.05), trial.maybe(0.3)
     if trial.maybe(0.15):  # Every point is on the surface.
         X = X / tables.positive(np.linalg.norm(X, axis=1))[:, None]
@@ -146,7 +147,9 @@ def ellipsoid(trial):
     if errors["due"] is False and coarse[0].shape[1] < d + (not centered):
         errors["due"] = None
     points = tables.stored(trial, X, allow_sparse=False)
-    result = trial.solve(tightfit.enclosing_ellipsoid, points, centered, **trial.limits, **errors)
+    result = trial.solve(
+        tightfit.enclosing_ellipsoid, points, centered, **trial.stopping(), **errors
+    )
     # For any weights, d times the points' covariance has a determinant that no ellipsoid is under.
     w = np.maximum(result.certificate.dual, 0) / np.maximum(result.certificate.dual, 0).sum()
     Z = X if centered else tables.centred(X, w)[0]

@@ -46,7 +46,7 @@ def problem(trial):
 
 
 def _distributions(trial, m):
-    rng, n = trial.rng, trial.between(100, 400) if trial.maybe(0.03) else trial.between(1, 15)
+    rng, n = trial.rng, trial.between(100, 400) if trial.maybe(0.1) else trial.between(1, 15)
     P = rng.random((m, n)) ** trial.pick(1, 1, 10, 100)
     if trial.maybe(0.3):
         P = np.round(3 * P)

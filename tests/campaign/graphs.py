@@ -60,7 +60,7 @@ def problem(trial):
     X, weights = tables.table(trial, n, d, octaves=10, flaws=0.1), tables.weights(trial, n)
     shares = tables.filled(weights, n) / tables.filled(weights, n).sum()
     standardize, diagonal = trial.maybe(0.5), trial.maybe()
-    options = {"standardize": standardize, "penalize_diagonal": diagonal, **trial.limits}
+    options = {"standardize": standardize, "penalize_diagonal": diagonal, **trial.stopping()}
     y, Z = None, tables.centred(X, shares)[0]
     if how == "discriminant":
         y = tables.classes(trial, X)
@@ -103,7 +103,7 @@ def problem(trial):
     elif how == "discriminant":
         if (spreads == 0).any():  # Such a column gets a variance that is no part of the problem.
             return
-        model = tightfit.SparseDiscriminant(alpha, **options)
+        model = tightfit.SparseDiscriminant("cv" if n > 40 and trial.maybe() else alpha, **options)
     elif trial.maybe(0.15) and "assume_centered" not in options:
         model, data = tightfit.GraphicalLasso(alpha, covariance="precomputed", **options), (S,)
     else:

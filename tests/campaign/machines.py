@@ -71,7 +71,7 @@ def linear(trial):
     loss = "hinge" if power == 1 else "squared_hinge"
     options = {"C": C, "loss": loss, "fit_intercept": intercept, "class_weight": by_class}
     data = tables.stored(trial, X), y, weights
-    model = trial.solve(tightfit.LinearSVC(**options, **trial.limits).fit, *data)
+    model = trial.solve(tightfit.LinearSVC(**options, **trial.stopping()).fit, *data)
     Z = tables.centred(X, costs / costs.sum())[0] if intercept else X
     answer, best = np.zeros((2, 2))
     positives = [1] if y.max() == 1 else range(3)
@@ -150,12 +150,12 @@ def kernel(trial):
     data = tables.stored(trial, X), y, weights
     if trial.maybe(0.12) and np.bincount(y, costs > 0).min() >= 3 and name != "sigmoid":
         gammas = [options.pop("gamma", 1.0)]
-        model = tightfit.SVCCV([C, 10 * C], gammas, 3, **options, **trial.limits)
+        model = tightfit.SVCCV([C, 10 * C], gammas, 3, **options, **trial.stopping())
     else:
         if trial.maybe(0.15):
             data, options["kernel"] = ((K + K.T) / 2, y, weights), "precomputed"
         room = {"cache_size": 1e-3} if trial.maybe(0.2) else {}
-        model = tightfit.SVC(C=C, **options, **trial.limits, **room)
+        model = tightfit.SVC(C=C, **options, **trial.stopping(), **room)
     model = trial.solve(model.fit, *data)
     costs, blur = getattr(model, "C_", C) * costs, _blur(name, X, K, **shape)
     answer = _score(model, K, y, costs, blur)
@@ -180,7 +180,7 @@ def kernel(trial):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             twin = svm.SVC(kernel=name, **shape, max_iter=50).fit(X, y, costs)
-        audit = trial.solve(tightfit.certify, twin, X, y, costs)
+        audit = trial.solve(tightfit.certify, twin, X, y, costs, tol=model.tol)
         trial.judge(audit, _score(twin, K, y, costs, blur), best, tol=1e-4, audit=True)
 
 
@@ -202,7 +202,7 @@ def mixing(trial):
             matrices.append(K / trace)
             blurs.append(_blur(name, Z, K, **shape) / trace)
         features.append(_features(name, Z, K) / np.sqrt(trace))
-    model = tightfit.MultipleKernelSVC(kernels, C, class_weight=by_class, **trial.limits)
+    model = tightfit.MultipleKernelSVC(kernels, C, class_weight=by_class, **trial.stopping())
     data = tables.stored(trial, X), y, weights
     model = trial.solve(model.fit, *data)
     mix = model.kernel_weights_

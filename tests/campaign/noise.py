@@ -111,7 +111,7 @@ def problem(trial):
     y, weights = tables.target(trial, X), tables.weights(trial, n)
     laws = ["gaussian", "laplace", "uniform", "quantile"] * 3 + ["huber"] * (n < 100)
     oracle = Noise(X, y, weights, trial.pick(*laws), trial.maybe(0.8))
-    options, due = trial.limits | {"fit_intercept": oracle.intercept}, False
+    options, due = trial.stopping() | {"fit_intercept": oracle.intercept}, False
     if oracle.law == "quantile":
         oracle.quantile, standardize = trial.pick(0.01, 0.25, 0.5, 0.9), trial.maybe()
         spreads = tables.spread(oracle.X, oracle.shares)
@@ -132,7 +132,7 @@ def problem(trial):
     best = oracle.best(coef, intercept)
     trial.judge_model(model, data, answer, best, floor=oracle.floor())
     if oracle.law == "uniform" and not trial.limits and best.value > 1e3 * oracle.floor():
-        narrow = trial.maybe(0.5) and model.certificate_.status == "optimal"
+        narrow = trial.maybe(0.5) and model.certificate_.relative_gap < 1e-6
         model.set_params(
             scale=answer.value * (0.99 if narrow else 1.01) + (not narrow) * best.error
         )

@@ -8,17 +8,23 @@ from sklearn import linear_model
 import tightfit
 from campaign import tables
 from campaign.linear import Linear
-from campaign.trial import Value
+from campaign.trial import ROUNDING, Value, least
 
 LIKELIHOODS = "binomial", "binomial", "multinomial", "poisson", "gamma"
 
 
 def squared(trial):
-    _problem(trial, "gaussian", "l1")
+    if trial.maybe(0.06):
+        _several_targets(trial)
+    else:
+        _problem(trial, "gaussian", "l1")
 
 
 def likelihood(trial):
-    _problem(trial, trial.pick(*LIKELIHOODS), "l1")
+    if trial.maybe(0.04):
+        _firth(trial, trial.pick("binomial", "poisson"))
+    else:
+        _problem(trial, trial.pick(*LIKELIHOODS), "l1")
 
 
 def curved(trial):
@@ -115,7 +121,7 @@ def _values(oracle, alpha, coef, intercept, factor=1.0):
 
 def _path(trial, oracle, data):
     X, y, weights, offset = data
-    options = oracle.options | trial.limits | _separation(oracle)
+    options = oracle.options | trial.stopping() | _separation(oracle)
     options |= {"alphas": trial.pick(3, 8, 30), "sample_weight": weights, "offset": offset}
     path = trial.solve(tightfit.fit_path, X, y, oracle.family, oracle.penalty, **options)
     audits = trial.maybe(0.15)
@@ -124,13 +130,13 @@ def _path(trial, oracle, data):
     for i in steps:
         trial.judge(path.certificates[i], *values[i], floor=oracle.floor())
     if audits:
-        certificates = trial.solve(tightfit.certify, path, *data)
+        certificates = trial.solve(tightfit.certify, path, *data, tol=options.get("tol"))
         for i in steps:
             trial.judge(certificates[i], *values[i], floor=oracle.floor(), audit=True)
 
 
 def _single(trial, oracle, data, named, alpha):
-    options, factor = oracle.options | trial.limits, 1.0
+    options, factor = oracle.options | trial.stopping(), 1.0
     if not named:
         model = tightfit.GLM(oracle.family, alpha, penalty=oracle.penalty, **options)
     elif oracle.family != "gaussian":
@@ -148,11 +154,53 @@ def _single(trial, oracle, data, named, alpha):
         model = tightfit.Lasso(alpha, **_without_ratio(options))
     else:
         model = tightfit.ElasticNet(alpha, **options)
-    model = trial.solve(model.fit, *data, **_separation(oracle, alpha > 0))
+    errors = _separation(oracle, alpha > 0)
+    if trial.maybe(0.1) and errors["due"] is False:  # Start from the answer to another problem.
+        model.set_params(warm_start=True)
+        trial.solve(model.fit, data[0] * -3, *data[1:], **errors | {"due": None})
+    model = trial.solve(model.fit, *data, **errors)
     values = _values(oracle, alpha, model.coef_, model.intercept_, factor)
     trial.judge_model(model, data, *values, floor=factor * oracle.floor())
     if named and set(oracle.options) == {"standardize", "fit_intercept", "l1_ratio"}:
         _audit_foreign(trial, oracle, model, alpha, factor)
+
+
+def _several_targets(trial):
+    X = tables.table(trial, *tables.shape(trial))
+    Y = np.column_stack([tables.target(trial, X) for _ in range(3)])
+    weights, options = tables.weights(trial, len(X)), _options(trial, X, Y.std() or 1.0, "l1")
+    oracles = [Linear(X, y, weights, None, "gaussian", "l1", options) for y in Y.T]
+    alpha, data = _alpha(trial, oracles[0], Y.std() or 1.0), (tables.stored(trial, X), Y, weights)
+    model = trial.solve(tightfit.ElasticNet(alpha, **options, **trial.stopping()).fit, *data)
+    fits = zip(oracles, model.coef_, np.broadcast_to(model.intercept_, 3), strict=True)
+    totals = np.sum([_values(oracle, alpha, *fit) for oracle, *fit in fits], axis=0)
+    floor = sum(oracle.floor() for oracle in oracles)
+    trial.judge_model(model, data, Value(*totals[0]), Value(*totals[1]), floor=floor)
+
+
+def _firth(trial, family):
+    """Firth's fit always exists, and is stationary for the likelihood times Jeffreys' prior."""
+    X = tables.table(trial, trial.between(8, 40), trial.between(1, 4), offsets=(10,), flaws=0)
+    y, options = _responses(trial, X, family), {"fit_intercept": True, "standardize": False}
+    oracle, Z = Linear(X, y, None, None, family, "l1", options), np.column_stack([X, 0 * y + 1])
+    model = tightfit.GLM(family, firth=True, **trial.stopping())
+    data = tables.stored(trial, X), y
+    model = trial.solve(model.fit, *data)
+    basis, clear = tables.orthonormal(Z)
+    if not clear or basis.shape != Z.shape:  # The determinant then depends on a convention.
+        return
+    Q, R = np.linalg.qr(Z)
+
+    def score(theta):
+        loss = oracle.score(0, theta[None, :-1], theta[-1])
+        values = np.linalg.eigvalsh(Q.T * oracle.curvatures(Z @ theta[:, None])[:, 0] @ Q)
+        prior = np.log(values).sum() / 2 + np.log(abs(R.diagonal())).sum()
+        return Value(loss.value - prior / len(y), loss.error + ROUNDING * values[-1] / values[0])
+
+    theta = np.append(model.coef_, model.intercept_)
+    steps = np.outer([1e-2, -1e-2, 1e-3, -1e-3], np.linalg.inv(R).T).reshape(-1, len(theta))
+    best, floor = least(score(theta + step) for step in steps), 1 + y.mean()
+    trial.judge_model(model, data, score(theta), best, floor=floor)
 
 
 def _audit_foreign(trial, oracle, ours, alpha, factor):
@@ -169,12 +217,12 @@ def _audit_foreign(trial, oracle, ours, alpha, factor):
         warnings.simplefilter("ignore")
         twin.fit(*data)
     values = _values(oracle, alpha, twin.coef_, twin.intercept_, factor)
-    audit = trial.solve(tightfit.certify, twin, *data)
+    audit = trial.solve(tightfit.certify, twin, *data, tol=ours.tol)
     trial.judge(audit, *values, floor=factor * oracle.floor(), audit=True)
 
 
 def _cross_validated(trial, oracle, data, named):
-    options = oracle.options | trial.limits | {"cv": 3}
+    options = oracle.options | trial.stopping() | {"cv": 3}
     if not named:
         model = tightfit.GLMCV(oracle.family, penalty=oracle.penalty, alphas=6, **options)
     elif oracle.family != "gaussian":

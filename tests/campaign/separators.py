@@ -73,7 +73,7 @@ def problem(trial):
         radii = np.square((X - X[0]) / tables.positive(X.std(axis=0))).sum(axis=1)
         y = np.append([1, 0], radii[2:] < np.median(radii)).astype(int)
     goal, C = trial.pick("margin", "margin", "slack", "tradeoff"), trial.power(-2, 3)
-    model = tightfit.Separator(goal, basis, C=C, standardize=trial.maybe(0.4), **trial.limits)
+    model = tightfit.Separator(goal, basis, C=C, standardize=trial.maybe(0.4), **trial.stopping())
     costs = tables.filled(weights, n)
     rows, signs, costs = X[costs > 0], 2.0 * y[costs > 0] - 1, costs[costs > 0]
     spreads = tables.spread(rows, costs / costs.sum())

@@ -21,7 +21,7 @@ def best_subset(trial):
     intercept = trial.maybe(0.8)
     options = {"fit_intercept": intercept, "standardize": False}
     oracle = Linear(X, y, weights, None, "gaussian", "l1", options)
-    model = tightfit.BestSubset(k, keep=keep or None, fit_intercept=intercept, **trial.limits)
+    model = tightfit.BestSubset(k, keep=keep or None, fit_intercept=intercept, **trial.stopping())
     data = tables.stored(trial, X), y, weights
     model = trial.solve(model.fit, *data)
 
@@ -68,7 +68,7 @@ def basis_pursuit(trial):
     unit = 2.0 ** (trial.between(-30, 30) * trial.maybe())
     system = tables.stored(trial, plain * rows[:, None]), b * rows * unit
     errors = {"refusal": tightfit.InfeasibleError, "due": conflict}
-    result = trial.solve(tightfit.basis_pursuit, *system, **trial.limits, **errors)
+    result = trial.solve(tightfit.basis_pursuit, *system, **trial.stopping(), **errors)
     largest = tables.positive(abs(plain).max(axis=1))
     A, b = plain / largest[:, None], b / largest
 

@@ -94,7 +94,8 @@ def _judge(trial, result, supply, demand, cost, surplus, blur=0.0):
     prices = np.append(supply * u, (demand * v)[demand > 0])
     sizes = float(abs(prices).sum() + abs(terms).sum())
     proven = Value(float(prices.sum()), ROUNDING * sizes + blur * total)
-    trial.judge(result.certificate, answer, proven, tol=1e-9, floor=1e-4 * sizes + 1e-290)
+    floor = 0.0 if answer.value else 1e-4 * sizes + 1e-290
+    trial.judge(result.certificate, answer, proven, tol=1e-9, floor=floor)
 
 
 def _distance(trial):

@@ -70,7 +70,12 @@ class Trial:
         self.outcome, self.tamper, self.calls = Outcome(index, family), tamper, []
         stops = [{"max_iter": 1}, {"max_iter": 2}, {"time_limit": 1e-9}]
         self.limits = self.pick(*stops) if self.maybe() else {}
-        self._warned, self._undecided = False, False
+        self._warned, self._tol = False, None
+
+    def stopping(self):
+        """Return the limits, at times with a loose ``tol``, to which the judge then holds."""
+        self._tol = self.pick(1e-2, 1e-3) if self.maybe(0.1) else None
+        return self.limits | ({"tol": self._tol} if self._tol else {})
 
     def maybe(self, chance=0.25):
         return bool(self.rng.random() < chance)
@@ -135,6 +140,7 @@ class Trial:
         The gap is measured against ``size``, by default the objective, or ``floor`` if more. For a
         ``"local"`` answer, ``nearby`` is the best that this claim covers, by default ``best``.
         """
+        tol = self._tol or tol
         status, stated, bound = certificate.status, certificate.objective, certificate.bound
         size = max(abs(min(answer.value, best.value)), floor) if size is None else size
         facts = (
