@@ -175,3 +175,15 @@ def test_bias_and_variance_match_the_hat_matrix(shape):
 def test_constant_columns_alone_give_the_mean(model, columns):
     X = np.ones((3, columns))
     assert model.fit(X, [1, 2, 6]).predict(X) == pytest.approx(3)
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(("rows", "levels"), [(700, 3), (5000, 2), (50_000, 4), (300_000, 7)])
+def test_a_full_set_of_indicators_depends_on_the_intercept(rows, levels, layout):
+    rng = np.random.default_rng(rows)
+    level = rng.integers(levels, size=rows)
+    y = level + rng.standard_normal(rows)
+    model = LinearRegression().fit(layout(np.eye(levels)[level]), y)
+    means = np.bincount(level, y) / np.bincount(level)
+    assert (model.rank_, model.certificate_.status) == (levels, "optimal")
+    np.testing.assert_allclose(model.coef_, means - means.mean(), atol=1e-9)

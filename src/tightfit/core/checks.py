@@ -47,7 +47,7 @@ def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
 
 def column_names(X: Any) -> list[str] | None:
     """Return a frame's column names, if they are all text."""
-    names = list(getattr(X, "columns", ()))
+    names = X.columns.tolist() if is_pandas(X) and X.ndim == 2 else list(getattr(X, "columns", ()))
     return names if names and all(isinstance(name, str) for name in names) else None
 
 
@@ -72,6 +72,11 @@ def check_matrix(X: Any) -> Any:
     """
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "fiub":
         return X
+    if sparse.issparse(X) and X.format in ("csr", "csc") and X.dtype.kind in "fiub":
+        if X.ndim == 2 and all(X.shape):
+            return X
+    elif is_pandas(X) and X.ndim == 2 and X.size and all(map(_is_plain, set(X.dtypes))):
+        return X.to_numpy()
     refuse_partitioned("X", X)
     if np.ma.is_masked(X):
         raise InputError("X has masked entries. Fill them, or drop their rows.")
@@ -81,10 +86,17 @@ def check_matrix(X: Any) -> Any:
             raise InputError(f"Column {name!r} of X holds {kind}, not numbers. Encode or drop it.")
     from sklearn.utils import check_array
 
-    X = check_array(X, accept_sparse=("csr", "csc"), ensure_all_finite=False, input_name="X")
+    try:
+        X = check_array(X, accept_sparse=("csr", "csc"), ensure_all_finite=False, input_name="X")
+    except ValueError as error:
+        raise InputError(str(error)) from None
     if X.dtype.kind not in "fiub":
         raise InputError(f"X holds {X.dtype}, not numbers.")
     return X
+
+
+def _is_plain(kind: Any) -> bool:
+    return isinstance(kind, np.dtype) and kind.kind in "fiu"
 
 
 def _holds_numbers(column: Any) -> bool:

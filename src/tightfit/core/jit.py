@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import logging
 import pickle
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,9 +10,12 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.runtime import rtsys
 from numba.extending import overload
+
+from tightfit.core import compiling
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -110,12 +112,7 @@ class _SourceKeyedCache(FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         # Numba would first import all that it needs to compile, which a cached kernel does not.
         rtsys.initialize(target_context)
-        compiled = None
-        with self._guard_against_spurious_io_errors():
-            compiled = self._load_overload(sig, target_context)
-        if compiled is None:
-            _announce_compilation()
-        return compiled
+        return self._load_overload(sig, target_context)
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(OSError):  # A full disk must not fail the fit.
@@ -130,8 +127,20 @@ def _source_hash(folder: str) -> str:
     return hashlib.sha256(b"".join(compiled)).hexdigest()
 
 
-@functools.cache
-def _announce_compilation() -> None:
-    logging.getLogger("tightfit").warning(
-        "tightfit: compiling the solver for this machine. Later runs reuse the result."
-    )
+class _Listener(event.Listener):
+    """Times the compiling of the functions that have this module's options."""
+
+    def on_start(self, happening: Any) -> None:
+        if self._is_ours(happening):
+            compiling.begin()
+
+    def on_end(self, happening: Any) -> None:
+        if self._is_ours(happening):
+            compiling.end()
+
+    @staticmethod
+    def _is_ours(happening: Any) -> bool:
+        return happening.data["dispatcher"].targetoptions.get("fastmath") is _OPTIONS["fastmath"]
+
+
+event.register("numba:compile", _Listener())

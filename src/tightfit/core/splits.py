@@ -1,5 +1,6 @@
 """The folds of a cross-validation, from anything that scikit-learn takes as ``cv``."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -38,7 +39,7 @@ def check_splits(
     if groups is not None and (cv is None or isinstance(cv, Integral)):
         cv = GroupKFold(5 if cv is None else cv)
     every, splitter = np.arange(n), check_cv(cv, y, classifier=stratified)
-    for number, (train, test) in enumerate(splitter.split(X, y, groups)):
+    for number, (train, test) in enumerate(_explained(splitter.split(X, y, groups), n)):
         try:
             split = Split(every[np.asarray(test)], every[np.asarray(train)])
         except IndexError as error:
@@ -54,3 +55,10 @@ def check_splits(
     if not splits:
         raise InputError("cv holds out no row with a positive weight.")
     return splits
+
+
+def _explained(folds: Iterable[Any], n_rows: int) -> Iterator[Any]:
+    try:
+        yield from folds
+    except ValueError as error:
+        raise InputError(f"cv cannot split the {n_rows} rows into its folds: {error}") from None

@@ -5,7 +5,7 @@ import time
 import warnings
 from collections.abc import Sequence
 
-from tightfit.core import threads
+from tightfit.core import compiling, threads
 from tightfit.core.certificate import Certificate, Status, relative_gap
 from tightfit.core.checks import check_integer, check_number
 
@@ -21,6 +21,22 @@ class StoppingRule:
         self.deadline = math.inf
         if time_limit is not None and time_limit != math.inf:
             self.deadline = time.perf_counter() + check_number("time_limit", time_limit, 0)
+
+    @property
+    def deadline(self) -> float:
+        """The reading of ``time.perf_counter`` at which time runs out. Compiling postpones it."""
+        return self._deadline + compiling.seconds()
+
+    @deadline.setter
+    def deadline(self, reading: float) -> None:
+        self._deadline = reading - compiling.seconds()
+
+    def __getstate__(self) -> tuple[float, float, float]:
+        return self.tol, self.max_iter, self.deadline - time.perf_counter()
+
+    def __setstate__(self, state: tuple[float, float, float]) -> None:
+        self.tol, self.max_iter, left = state  # Another machine has another clock.
+        self.deadline = time.perf_counter() + left
 
     def out_of_time(self) -> bool:
         """Say whether the time limit has passed. In a worker, also pass on an interrupt."""

@@ -7,11 +7,12 @@ import numpy as np
 from scipy import sparse, special
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from tightfit.core import checks
 from tightfit.core.arrays import FloatArray
 from tightfit.core.cluster import lazy
+from tightfit.core.columns import check_same_columns, remember_columns
 from tightfit.core.errors import InputError
 from tightfit.core.plots import draw_precision_recall
 from tightfit.core.stopping import StoppingRule
@@ -69,10 +70,7 @@ class LinearModel(BaseEstimator):
 
     def _store(self, X: Any, sample: Sample, path: Path, step: int) -> None:
         """Take one step as the fitted model. Nothing is stored before the fit has succeeded."""
-        if hasattr(X, "columns") or hasattr(self, "feature_names_in_"):
-            named = lazy.stand_in(X if hasattr(X, "columns") else sample.X)
-            validate_data(self, named, skip_check_array=True)
-        self.n_features_in_ = path.n_columns
+        remember_columns(self, X, sample.X)
         coef, intercept = path.coef_at(step), path.intercepts[step]
         self.coef_: Any = np.ascontiguousarray(coef)
         self.intercept_: Any = intercept.copy() if intercept.ndim else float(intercept)
@@ -81,12 +79,9 @@ class LinearModel(BaseEstimator):
 
     def _linear(self, X: Any, offset: Any = None) -> FloatArray:
         """Return ``X @ coef_.T + intercept_ + offset``."""
-        check_is_fitted(self)
-        names, matrix = checks.column_names(X), checks.check_matrix(X)
-        validate_data(
-            self, X if hasattr(X, "columns") else matrix, reset=False, skip_check_array=True
-        )
-        fitted = product(matrix, self.coef_, names) + self.intercept_
+        matrix, names = check_same_columns(self, X)
+        fitted = product(matrix, self.coef_, names)
+        fitted += self.intercept_
         if offset is not None:
             table = fitted.reshape(len(fitted), -1)
             table += check_offset(offset, table.shape)

@@ -2,7 +2,6 @@
 
 import io
 import pickle
-import time
 from dataclasses import replace
 from importlib import import_module
 from typing import Any
@@ -14,7 +13,6 @@ from tightfit.core.matrix.block import Block
 from tightfit.core.matrix.moments import Moments
 from tightfit.core.matrix.rows import Rows
 from tightfit.core.matrix.standardized import DataMatrix
-from tightfit.core.stopping import StoppingRule
 
 
 def pack(function: Any, lean: bool) -> bytes:
@@ -49,8 +47,6 @@ class _Packer(cloudpickle.Pickler):
             return kind, (value.X, value.targets, value.weights, value.offsets)
         if kind is WeakKeyDictionary:
             return kind, ()
-        if kind is StoppingRule:
-            return _on_this_clock, (vars(value), value.deadline - time.perf_counter())
         if hasattr(kind, "get_compile_result"):  # A kernel sent by value would be compiled anew.
             return _imported, (value.py_func.__module__, value.py_func.__name__)
         return super().reducer_override(value)
@@ -62,9 +58,3 @@ def _blank(kind: type) -> Any:
 
 def _imported(module: str, name: str) -> Any:
     return getattr(import_module(module), name)
-
-
-def _on_this_clock(state: dict[str, Any], left: float) -> StoppingRule:
-    stop = StoppingRule()
-    vars(stop).update(state, deadline=time.perf_counter() + left)
-    return stop

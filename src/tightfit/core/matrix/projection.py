@@ -13,6 +13,7 @@ from tightfit.core.matrix.standardized import DataMatrix
 MOST_ENTRIES = 50_000_000
 _GRAM_RESOLVES = 1e-9  # A reciprocal condition number below this needs the rows themselves.
 _REMEMBERED = 8
+_TILE_ROWS = 4096
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,9 @@ def _decompose(data: DataMatrix, columns: IndexArray) -> Whitener | None:
         _, lengths, directions = np.linalg.svd(triangles, full_matrices=False)
     # A direction is empty if it is no longer than the rounding of the values that form it.
     sizes = 1 + np.abs(data.means[columns]) * data.factor[columns]
-    real = lengths > 8 * EPSILON * (np.abs(directions) @ sizes + lengths[0])
+    # On repeated values, such as indicators, the rounding of QR grows with a tile's rows.
+    of_tiles = max(min(n, 4 * _TILE_ROWS) / 32, 1.0) * lengths[0]
+    real = lengths > 8 * EPSILON * (np.abs(directions) @ sizes + of_tiles)
     condition = (lengths[0] / lengths[real][-1]) ** 2 if real.any() else 1.0
     return Whitener(directions[real] / lengths[real, None], bool(real.sum() == count), condition)
 
@@ -107,7 +110,7 @@ class _Stack:
 def _triangle(data: DataMatrix, block: Block, columns: IndexArray) -> FloatArray:
     """Return the R of the QR decomposition of one block's weighted part of ``Z[:, columns]``."""
     triangle: FloatArray = np.empty((0, len(columns)))
-    for rows, tile in data.tiles(block, columns, max(2 * len(columns), 4096)):
+    for rows, tile in data.tiles(block, columns, max(2 * len(columns), _TILE_ROWS)):
         threads.checkpoint()
         tile *= np.sqrt(block.weights[rows] / data.weight)[:, None]
         triangle = np.vstack([triangle, tile])
