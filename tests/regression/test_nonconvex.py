@@ -144,3 +144,14 @@ def test_a_large_gamma_gives_the_lasso():
 def test_an_invalid_shape_is_refused(model, message):
     with pytest.raises(InputError, match=message):
         model.fit(*simulate(10, 2))
+
+
+def test_a_convex_bridge_is_solved_on_columns_that_stall_descent():
+    X = np.random.default_rng(0).normal(size=(16, 18))
+    X[:, 0] = 0.05
+    model = BridgeRegression(4e-4, 1.1, fit_intercept=False, standardize=False)
+    coef = model.fit(X, y := X[:, 1] * 1e3 + 1e4).coef_
+    assert model.certificate_.status == "optimal"
+    slopes = 4e-4 * 1.1 * np.abs(coef) ** 0.1 * np.sign(coef)
+    large = np.abs(coef) > 1
+    np.testing.assert_allclose((X.T @ (y - X @ coef) / 16)[large], slopes[large], rtol=1e-2)

@@ -46,6 +46,12 @@ class Bridge(Curved):
     def dual_terms(self, *candidates: Any) -> FloatArray:
         return _dual_terms(self, *candidates)
 
+    def tangent(self, coef: FloatArray) -> Penalty:
+        q, sizes = self.shape[0], np.abs(coef)
+        sizes = np.maximum(sizes, max(1e-30 * sizes.max(), 1e-250))
+        slopes = q * self.l1 * sizes ** (q - 1)
+        return Penalty((2 - q) * slopes, (q - 1) * slopes / sizes, self.lower, self.upper)
+
     def stiff_alpha(self, correlations: FloatArray) -> float:
         q, penalised = self.shape[0], self.l1 > 0
         pulls = np.abs(correlations[penalised]) ** (2 - q) / (q * 0.01 ** (q - 1))

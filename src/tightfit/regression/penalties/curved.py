@@ -68,6 +68,10 @@ class Curved(_Arrays):
         """If convex, do what the function ``dual_terms`` does for the elastic net."""
         raise NotImplementedError
 
+    def tangent(self, coef: FloatArray) -> Penalty:
+        """If convex, return the elastic net with the same slope and curvature at ``coef``."""
+        raise NotImplementedError
+
     def stiff_alpha(self, correlations: FloatArray) -> float:
         """If convex, return an alpha at which each coefficient is about 1% of its correlation."""
         raise NotImplementedError

@@ -24,7 +24,7 @@ _MOST_SWEEPS = 20_000
 
 
 class SquaredSolver(Walker):
-    """The active-set method, or coordinate descent. A curved penalty always takes the latter.
+    """The active-set method, or coordinate descent. A curved penalty takes the latter.
 
     The active-set method costs about the same on any problem of one size, while descent may need
     ten sweeps or a million. So descent is tried only where it should win, gets a few times the
@@ -68,7 +68,7 @@ class SquaredSolver(Walker):
             count = self._descend(coef, alphas[0], 3 * worth)
             out[0] = coef
         else:
-            count = self._follow(coef, alphas, out)
+            count = self._follow(self.penalty, coef, alphas, out)
         if count:
             self._alpha = alphas[count - 1]
         return count
@@ -91,7 +91,9 @@ class SquaredSolver(Walker):
             sweep, products = 2 * sweep, entrants / 8
         return size**2 * (entrants / 6 + 4) / sweep + products + 5
 
-    def _follow(self, coef: FloatArray, alphas: FloatArray, out: FloatArray) -> int:
+    def _follow(
+        self, penalty: Penalty, coef: FloatArray, alphas: FloatArray, out: FloatArray
+    ) -> int:
         """Run the active-set method for a slice of time. Return how many alphas it solved."""
         size, active, model = len(self._members), self._active, self._model
         if len(active.members) < size + ENTRANTS:
@@ -104,7 +106,7 @@ class SquaredSolver(Walker):
             active.members[:size] = places[self._members]
         rounds = int(_SLICE / (n_values(model) + ENTRANTS * len(active.members) ** 2)) + 2
         precision, spread = self._precision / 100, self.problem.loss.spread
-        done = follow(model, self.penalty, alphas, precision, spread, coef, active, out, rounds)
+        done = follow(model, penalty, alphas, precision, spread, coef, active, out, rounds)
         self._members = self.variables[active.members[: active.counters[SIZE]]]
         return done
 
@@ -116,10 +118,23 @@ class SquaredSolver(Walker):
         allowed = self.penalty.allowance(alpha, coef, precision) + floor
         at_once = int(_SLICE / (4 * n_values(self._model) + 1)) + 15
         sweeps, solved = 0, False
+        smooth = self.penalty.is_convex and not isinstance(self.penalty, Penalty)
+        if smooth := smooth and len(coef) <= _LARGEST_FACTOR:  # Sweep for as long as a step takes.
+            at_once = min(at_once, 30 + len(coef) // 4)
         while not (solved or sweeps >= min(budget, _MOST_SWEEPS) or self.stop.out_of_time()):
             limit = int(min(at_once, budget - sweeps + 1, _MOST_SWEEPS))
             more, solved = descend(self._model, self.penalty, alpha, allowed, coef, limit)
             sweeps += more
+            if smooth and not solved:
+                self._step_by_newton(coef, alpha)
+                allowed = self.penalty.allowance(alpha, coef, precision) + floor
         self._members = self._members[:0]
         self._sweeps = sweeps if solved else max(2 * sweeps, min(budget, 1e9))
         return int(solved or math.isinf(budget))
+
+    def _step_by_newton(self, coef: FloatArray, alpha: float) -> None:
+        """Solve exactly under a convex penalty's tangent, since correlation stalls descent."""
+        self._members, tangent = self._members[:0], self.penalty.tangent(coef)
+        while not self._follow(tangent, coef, np.array([alpha]), np.empty((1, len(coef)))):
+            if self.stop.out_of_time():
+                return
