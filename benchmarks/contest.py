@@ -14,7 +14,7 @@ from benchmarks.harness import least_time
 
 SECONDS = 0.15  # A call is repeated for this long, and its least time counts.
 WARMING = 1.0  # A call under this long is never judged by its first run.
-STARTING = 60.0  # What a peer may take to get ready, or its answer to be scored.
+STARTING = 30.0  # What a peer may take to get ready, or its answer to be scored.
 
 
 @dataclass(frozen=True)

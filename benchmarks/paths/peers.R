@@ -32,7 +32,7 @@ run <- function() {
 }
 
 request <- c(1e-2, 0)
-invisible(solve(glmnet, alphas[1:3]))
+invisible(solve(glmnet, head(alphas, 3)))
 cat("ready\n")
 input <- file("stdin", "r")
 while (length(line <- readLines(input, 1)) > 0) {

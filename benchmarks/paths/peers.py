@@ -7,6 +7,7 @@ cross-validates too. A Gaussian answer is scored at its best intercept, so it ne
 import os
 import sys
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -101,12 +102,21 @@ def glum(X, y, family, alphas, folds, tol):
     return model.intercept_, model.coef_[None]
 
 
-def picasso(X, y, family, alphas, folds, tol):
+def picasso(X, y, family, alphas, folds, tol, penalty="mcp", gamma=GAMMA):
     import pycasso
 
-    solver = pycasso.Solver(X, y, lambdas=alphas, penalty="mcp", gamma=GAMMA, prec=tol)
-    solver.train()
-    return 0, solver.coef()["beta"]
+    def path(X, y):
+        solver = pycasso.Solver(X, y, lambdas=alphas, penalty=penalty, gamma=gamma, prec=tol)
+        solver.train()
+        return solver.coef()["beta"]
+
+    def error(fold):
+        held = np.arange(len(y)) * folds // len(y) == fold
+        return (y[held, None] - X[held] @ path(X[~held], y[~held]).T).var(axis=0)
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(error, range(folds)))
+    return 0, path(X, y)
 
 
 def skglm(X, y, family, alphas, folds, tol):
@@ -116,13 +126,35 @@ def skglm(X, y, family, alphas, folds, tol):
     return 0, model.path(X, y, alphas)[1].T
 
 
+def intelex_ridge(X, y, family, alphas, folds, tol):
+    from sklearnex.linear_model import Ridge
+
+    return 0, Ridge(alphas[0]).fit(X, y).coef_[None]
+
+
+def picasso_scad(*problem):
+    return picasso(*problem, penalty="scad", gamma=3.7)
+
+
+def skglm_root(X, y, family, alphas, folds, tol):
+    from skglm import datafits, penalties, solvers
+
+    solver = solvers.AndersonCD(tol=tol, fit_intercept=False, ws_strategy="fixpoint")
+    return 0, solver.path(X, y, datafits.Quadratic(), penalties.L0_5(alphas[0]), alphas)[1].T
+
+
 def main(peer, folder, family):
     warnings.simplefilter("ignore")
     answers, sys.stdout = os.fdopen(os.dup(1), "w", buffering=1), sys.stderr
     os.dup2(2, 1)  # What a peer prints must not pass for a time.
     solve, folder = globals()[peer], Path(folder)
     X, y, alphas, folds = read_problem(folder)
-    if solve in (scikit_learn_newton, scikit_learn_lbfgs, intelex):  # These prefer rows.
+    if solve in (
+        scikit_learn_newton,
+        scikit_learn_lbfgs,
+        intelex,
+        intelex_ridge,
+    ):  # These prefer rows.
         X = np.ascontiguousarray(X)
     solve(X, y, family, alphas[:3], 0, 1e-2)
     print("ready", file=answers)
