@@ -13,7 +13,11 @@ solve <- function(V, runs, effort) {
     return(found$pr)
   }
   if (runs) {
-    found <- AlgDesign::optFederov(~ . - 1, V, runs, criterion = criterion, nRepeats = effort)
+    search <- function(...) {
+      AlgDesign::optFederov(~ . - 1, V, runs, criterion = criterion, nRepeats = effort, ...)
+    }
+    # Where its random starts are all singular, it can build regular ones.
+    found <- tryCatch(search(), error = function(singular) search(nullify = 2))
     return(tabulate(found$rows, nrow(V)))
   }
   found <- AlgDesign::optFederov(

@@ -13,6 +13,7 @@ from tightfit.design.problem import Problem
 from tightfit.design.region import largest
 from tightfit.design.space import squared_lengths
 
+_FEW = 80  # So few candidates need no guess.
 _MOMENTUM = 0.75
 _ROUNDS, _UPDATES = 3, 10
 _NEAR = 0.93  # A candidate whose score is this near the mean may yet get weight.
@@ -31,7 +32,7 @@ def guess_weights(problem: Problem) -> Guess:
     dimension = problem.space.dimension
     wanted = max(min(dimension * (dimension + 1) // 2 + 4 * dimension, 16 * dimension), 60)
     sample = np.flatnonzero(problem.region.upper)
-    if len(sample) <= 80:
+    if len(sample) <= _FEW:
         return Guess(sample, None)
     if len(sample) > 30 * wanted:
         sample = np.sort(np.random.default_rng(0).choice(sample, 30 * wanted, replace=False))
