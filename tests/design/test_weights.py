@@ -307,3 +307,10 @@ def test_a_start_at_the_bounds_identifies_the_model_with_real_weight():
 def test_free_weight_on_rows_of_zeros_is_harmless():
     design = optimal_design([[2], [0], [0]], "E", bounds=([0.25, 0, 0], [0.25, 0.5, 0.5]))
     assert design.certificate.objective == pytest.approx(1)
+
+
+@pytest.mark.parametrize("cap", [0.02, 0.004])
+def test_upper_bounds_hold_for_many_terms(cap):
+    design = optimal_design(cloud(700, 30), bounds=(0, cap))
+    assert design.certificate.status == "optimal"
+    assert design.weights.max() <= cap

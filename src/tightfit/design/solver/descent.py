@@ -13,7 +13,8 @@ from scipy.linalg import lapack
 from tightfit.core.arrays import FloatArray
 from tightfit.core.stopping import StoppingRule
 from tightfit.design.criteria import Variance, WorstVariance, inverse_root
-from tightfit.design.problem import Dual, Problem, Subproblem
+from tightfit.design.problem import Dual, Subproblem
+from tightfit.design.region import FEASIBLE
 from tightfit.design.solver.interior import Point
 from tightfit.design.space import squared_lengths
 
@@ -21,15 +22,11 @@ _FEWEST = 400  # For fewer candidates, Newton's method is as quick.
 _MEMORY = 10
 
 
-def suits(problem: Problem, count: int) -> bool:
-    """Say whether a working set is large, its criterion smooth, and its total the only limit."""
-    region = problem.region
-    return (
-        count >= _FEWEST
-        and not isinstance(problem.criterion, WorstVariance)
-        and not region.has_rows
-        and not ((region.upper > 0) & (region.upper < region.total)).any()
-    )
+def suits(problem: Subproblem, warm: FloatArray) -> bool:
+    """Say whether a working set is large, its criterion smooth, and no limit likely to bind."""
+    if len(problem.rows) < _FEWEST or isinstance(problem.criterion, WorstVariance):
+        return False
+    return problem.region.violation(warm * (problem.region.total / warm.sum())) <= FEASIBLE
 
 
 class _Trial(NamedTuple):
@@ -42,16 +39,17 @@ class _Trial(NamedTuple):
 
 
 class Descent:
-    """The state of the method: limited-memory BFGS on the shares that are not held at 0."""
+    """The state of the method: limited-memory BFGS on the shares that are not held at 0.
+
+    It ignores all limits but the total, and gives up if it breaks one.
+    """
 
     frugal = True  # Its zeros are exact, so they need no second solve.
 
-    def __init__(self, problem: Subproblem, warm: FloatArray | None) -> None:
+    def __init__(self, problem: Subproblem, warm: FloatArray) -> None:
         self.problem, (count, dimension) = problem, problem.rows.shape
         self.rows = problem.rows * math.sqrt(problem.region.total)
-        shares = np.full(count, 1 / count)
-        if warm is not None:
-            shares = 0.01 * shares + 0.99 * warm / warm.sum()
+        shares = 0.01 / count + 0.99 * warm / warm.sum()
         self.at = self._try(shares)
         root = inverse_root(problem.prior + (self.rows.T * shares) @ self.rows)
         if root is None or self.at.loss == np.inf:
@@ -72,9 +70,12 @@ class Descent:
         accuracy = max(accuracy, min(stop.tol, 1e-6) / 10)
         while self._gap() > accuracy and not self.stalled and not stop.out_of_time():
             self._step()
-        x = self.at.shares * (self.problem.region.total / self.at.shares.sum())
-        dual, value = Dual(self.at.factor, np.zeros(0)), self.problem.value(x)
+        region = self.problem.region
+        x = self.at.shares * (region.total / self.at.shares.sum())
+        dual, value = Dual(self.at.factor, np.zeros(len(region.limits))), self.problem.value(x)
         gap = 1 - value / self.problem.prove(dual).ceiling
+        if region.violation(x) > FEASIBLE:
+            gap, self.steps_left = np.inf, 0
         return Point(x, dual, value, gap, np.where(x > 0, np.inf, 0.0), np.full(len(x), np.inf))
 
     def _gap(self) -> float:

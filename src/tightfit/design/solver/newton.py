@@ -33,7 +33,8 @@ def factorise(
     ``free`` is the symmetric matrix to project out, of length 1 in H's metric.
     """
     (count, dimension), (left, right) = rows.shape, sides
-    if count > max(dimension * (dimension + 1), 600):
+    # E needs every digit of a direct solve, for as long as that is affordable.
+    if count > max(dimension * (dimension + 1), 600 if free is None or dimension < 30 else 3500):
         return _through_moments(rows, metric_of(sides), free, diagonal)
     sizes = (rows**2 @ left) * (rows**2 @ right) + diagonal
 

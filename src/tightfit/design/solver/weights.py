@@ -37,7 +37,7 @@ def solve_weights(problem: Problem, stop: StoppingRule) -> Solution:
     for iteration in count(1):
         part, start = problem.restrict(chosen), None if warm is None else warm[chosen]
         method: Descent | InteriorPoint
-        if descending and suits(problem, len(chosen)):
+        if descending and start is not None and suits(part, start):
             method, ladder = Descent(part, start), [10 * _ROUGH, _ROUGH / 2, _ROUGH / 100, fine]
         else:
             method, ladder = InteriorPoint(part, start), [_ROUGH, np.sqrt(_ROUGH * fine), fine]
