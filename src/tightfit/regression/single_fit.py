@@ -13,6 +13,8 @@ from tightfit.regression.path import Path
 from tightfit.regression.path_solver import PathSolver
 from tightfit.regression.sample import Sample
 
+_LINEAR_SYSTEM = 400  # It needs the Gram matrix as surely as a path of so many alphas.
+
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class SingleFit(LinearModel):
@@ -30,7 +32,8 @@ class SingleFit(LinearModel):
         sample, setting = self._state(X, y, sample_weight, offset)
         rows, count = sample.rows, sample.n_problems
         with threads.using(self.n_jobs), progress("Fitting", count, self.verbose) as advance:
-            solver = PathSolver(setting, sample.matrix(setting, count), l1_ratio)
+            uses = count if alpha and l1_ratio else max(count, _LINEAR_SYSTEM)
+            solver = PathSolver(setting, sample.matrix(setting, uses), l1_ratio)
             if warm and np.atleast_2d(self.coef_).shape == (rows.n_targets, rows.n_columns):
                 coef = checks.check_floats("coef_", self.coef_)
                 solver.warm_start(np.arange(rows.n_columns), coef, self.intercept_)

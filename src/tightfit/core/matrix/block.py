@@ -13,6 +13,7 @@ from tightfit.core.matrix.quadratic import Quadratic
 from tightfit.core.matrix.vectors import accumulate_each, correlate_each
 
 FEW_VECTORS = 2  # More than this share one read of X, in lanes.
+_SHARES = 8  # Groups of columns that threads add up apart, however many threads there are.
 
 
 class Scaling(NamedTuple):
@@ -41,7 +42,8 @@ class Block(ABC):
     @functools.cached_property
     def kept(self) -> IndexArray:
         """The rows whose weight is not zero."""
-        return (self.weights > 0).nonzero()[0]
+        positive = self.weights > 0
+        return np.arange(len(positive)) if positive.all() else positive.nonzero()[0]
 
     def reweighted(self, weights: FloatArray) -> Self:
         """Return the same rows with other weights."""
@@ -99,9 +101,17 @@ class Block(ABC):
         """Return ``coefs @ S[:, columns].T``, for any number of rows of coefs."""
         if len(coefs) > FEW_VECTORS:
             return self.times(columns, shift, padded(coefs.T))[:, : len(coefs)].T.copy()
-        out = np.zeros((len(coefs), len(self.weights)))
-        accumulate_each(self.storage, columns, shift, np.ascontiguousarray(coefs), out)
-        return out
+        values = self.n_values * len(columns) / len(shift)
+        parts = _SHARES if values > max(1e6, 8 * _SHARES * len(self.weights)) else 1
+        out = np.zeros((parts, len(coefs), len(self.weights)))
+
+        def add(part: int) -> None:
+            own = slice(len(columns) * part // parts, len(columns) * (part + 1) // parts)
+            weights = np.ascontiguousarray(coefs[:, own])
+            accumulate_each(self.storage, columns[own], shift, weights, out[part])
+
+        threads.run(add, range(parts))
+        return out.sum(axis=0) if parts > 1 else out[0]
 
     def apply_transposed(
         self, columns: IndexArray, shift: FloatArray, vectors: FloatArray

@@ -204,9 +204,10 @@ def _loss_sparse(model: SparsePanel, state: FloatArray, coef: FloatArray) -> flo
 @method(cross, SparsePanel)
 def _cross_sparse(model: SparsePanel, new: IndexArray, old: IndexArray, out: FloatArray) -> None:
     column = np.empty(len(model.origin))
+    for i in range(len(column)):
+        column[i] = 0.0
     for a in range(len(new)):
-        for i in range(len(column)):
-            column[i] = 0.0
         move(model, column, new[a], -1.0)
         for b in range(len(old)):
             out[a, b] = correlation(model, column, old[b])
+        move(model, column, new[a], 1.0)  # This leaves exact zeros.

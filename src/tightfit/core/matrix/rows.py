@@ -47,7 +47,7 @@ class Rows:
         self.n_rows = len(whole.kept)
         self.names = names
         self.is_sparse = isinstance(whole, SparseBlock)
-        self._blocks = [block for block in whole.split() if len(block.kept)]
+        self._blocks = [block for block in whole.split() if block.weights.max() > 0]
 
     @classmethod
     def of(
@@ -88,6 +88,8 @@ class Rows:
 
     def odd_weights(self) -> IndexArray:
         """Count the user's weights that are not 0 or 1, and those that are not whole."""
+        if self.unit == 1 == self.whole.weights.min():
+            return np.zeros(2, np.intp)
         weights = self.whole.weights * self.unit
         odd = weights[(weights != 1) & (weights != 0)]
         return np.array([len(odd), np.count_nonzero(np.abs(odd - np.rint(odd)) > 1e-12 * odd)])

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from tightfit.core.arrays import FloatArray, IndexArray
-from tightfit.core.matrix.block import Block
+from tightfit.core.matrix.block import FEW_VECTORS, Block
 from tightfit.core.matrix.projection import whitener
 from tightfit.core.matrix.standardized import DataMatrix
 from tightfit.regression.losses.base import Evaluation, Loss, Output, Projection
@@ -37,11 +37,17 @@ class Gaussian(Loss):
 
     def _from_block(self, block: Block, columns: IndexArray, coefs: FloatArray) -> Evaluation:
         data, steps = self.data, len(coefs)
+        none = [np.zeros(steps)] * 4
+        if steps <= FEW_VECTORS:
+            missed = data.predictors(block, columns, coefs)
+            np.subtract(data.target(block, self.target), missed, out=missed)
+            weighted = missed * (block.weights / data.weight)
+            losses = np.einsum("si,si->s", missed, weighted) / 2
+            return Evaluation(losses, data.pulls(block, self.columns, weighted), *none)
         residuals = data.times(block, columns, coefs)
         np.subtract(data.target(block, self.target)[:, None], residuals, out=residuals)
         losses = block.weights @ np.square(residuals[:, :steps]) / (2 * data.weight)
-        none = np.zeros(steps)
-        return Evaluation(losses, data.correlations(block, residuals, steps), *[none] * 4)
+        return Evaluation(losses, data.correlations(block, residuals, steps), *none)
 
     @functools.cached_property
     def _at_zero(self) -> FloatArray:

@@ -17,10 +17,8 @@ def gram_pays(rows: Rows, n_alphas: int) -> bool:
     """Say whether the Gram matrix of all columns costs less than the passes that it saves."""
     if rows.is_partitioned:
         return rows.n_columns <= _WIDEST_PARTITIONED
-    if rows.is_sparse:
-        affordable = rows.n_columns**2 <= max(rows.n_values, SMALL)
-        return affordable and rows.n_columns <= min(rows.n_rows, 128 * n_alphas**0.5)
-    return rows.n_columns <= min(rows.n_rows, 128 * n_alphas**0.5)
+    affordable = not rows.is_sparse or rows.n_columns**2 <= max(rows.n_values, SMALL)
+    return affordable and rows.n_columns <= min(rows.n_rows, 128 * max(n_alphas**0.5, 2))
 
 
 class Gatherer:
