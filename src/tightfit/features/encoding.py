@@ -16,6 +16,7 @@ from tightfit.core.wording import counted, listed
 from tightfit.features import cells, faults
 from tightfit.features.dates import date_fault, days, hours
 
+Gaps = tuple[IndexArray, IndexArray]
 MISSING_LEVEL = "(missing)"
 _DENSE_INDICATORS = 20_000_000  # Beyond this many cells the indicators are kept sparse.
 _AVERAGED = 100  # The commonest levels, which stand in for one that is unknown.
@@ -87,28 +88,33 @@ class Encoding:
         ``on_note`` hears of filled cells and unseen levels. Without it an unseen level warns.
         """
         numbers = self._numbers(select(frame, self.numbers))
-        if (gaps := np.isnan(numbers)).any():
-            numbers = np.where(gaps, self.medians, numbers)
-            for row, j in np.argwhere(np.isnan(numbers))[:1]:
-                raise InputError(
-                    f"Column {self.numbers[j]!r} is missing in data row {row + 1}, and the model "
-                    "has no value to put there. Fill the cell."
-                )
-            if on_note:
-                on_note(filling_note(self.numbers, gaps))
+        rows, columns = gaps = gaps_in(numbers)
+        for k in np.flatnonzero(np.isnan(self.medians)[columns])[:1]:
+            raise InputError(
+                f"Column {self.numbers[columns[k]]!r} is missing in data row {rows[k] + 1}, and "
+                "the model has no value to put there. Fill the cell."
+            )
+        if on_note and len(rows):
+            on_note(filling_note(self.numbers, np.isnan(numbers)))
         blocks = [self._sparse_numbers(frame)]
         words = select(frame, [each.name for each in self.categories])
         note = on_note or (lambda line: warnings.warn(line, stacklevel=4))
         blocks += [each.indicators(words[each.name], self.na, note) for each in self.categories]
-        return self.join(numbers, sparse.hstack(blocks, format="csc"))
+        return self.join(numbers, sparse.hstack(blocks, format="csc"), gaps, self.medians)
 
-    def join(self, numbers: FloatArray, rest: Any) -> Any:
-        """Put the dense and the sparse columns side by side, in the storage that suits them."""
-        if not rest.shape[1]:
-            return numbers
-        if self.sparse_numbers or rest.shape[0] * rest.shape[1] > _DENSE_INDICATORS:
+    def join(self, numbers: FloatArray, rest: Any, gaps: Gaps, medians: FloatArray) -> Any:
+        """Fill the numbers and put the sparse columns beside them, in the storage that suits."""
+        stays_sparse = self.sparse_numbers or rest.shape[0] * rest.shape[1] > _DENSE_INDICATORS
+        rows, columns = gaps
+        if rest.shape[1] and not stays_sparse:
+            numbers = np.hstack([numbers, rest.toarray()])
+        elif len(rows):
+            numbers = numbers.copy(order="K")
+        if len(rows):
+            numbers[rows, columns] = medians[columns]
+        if stays_sparse:
             return sparse.hstack([sparse.csc_array(numbers), rest], format="csc")
-        return np.hstack([numbers, rest.toarray()])
+        return numbers
 
     def _numbers(self, frame: pd.DataFrame) -> FloatArray:
         style, dates = cells.Style(usual_decimal=".", na=tuple(self.na)), set(self.dates)
@@ -183,6 +189,12 @@ def select(
                 + (f" Is {close[0]!r} meant?" if close else "")
             )
     return frame.take([places[name] for name in wanted], axis=1).set_axis(list(wanted), axis=1)
+
+
+def gaps_in(numbers: FloatArray) -> Gaps:
+    """Return the rows and the columns of the missing cells, column by column as frames lie."""
+    columns, rows = np.divmod(np.flatnonzero(np.isnan(numbers).T), max(len(numbers), 1))
+    return rows, columns
 
 
 def one_hot(codes: IndexArray, width: int) -> Any:

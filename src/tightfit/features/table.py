@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,9 @@ from tightfit.features.encoding import (
     MISSING_LEVEL,
     Category,
     Encoding,
+    Gaps,
     filling_note,
+    gaps_in,
     is_sparse,
     one_hot,
     sparse_block,
@@ -56,19 +59,22 @@ class EncodedTable:
     """What was left out, filled or encoded, in sentences."""
     encoding: Encoding
 
+    @cached_property
+    def _gaps(self) -> Gaps:
+        return gaps_in(self.numbers)
+
     @property
     def has_gaps(self) -> bool:
         """Whether the matrix depends on which rows fill it."""
-        return bool(np.isnan(self.numbers).any())
+        return bool(len(self._gaps[0]))
 
     def matrix(self, train: IndexArray | slice = slice(None)) -> Any:
         """Return every row, with each missing number set to its median over the rows ``train``."""
-        numbers, gaps = self.numbers, np.isnan(self.numbers)
-        if gaps.any():
-            numbers, gappy = numbers.copy(), np.flatnonzero(gaps.any(axis=0))
-            part = numbers[:, gappy]
-            numbers[:, gappy] = np.where(gaps[:, gappy], _medians(part[train]), part)
-        return self.encoding.join(numbers, self.indicators)
+        medians = self.encoding.medians.copy()
+        if not (isinstance(train, slice) and train == slice(None)):
+            gappy = np.flatnonzero(np.bincount(self._gaps[1]))
+            medians[gappy] = _medians(self.numbers, gappy, np.arange(len(self.numbers))[train])
+        return self.encoding.join(self.numbers, self.indicators, self._gaps, medians)
 
     def deviations(self) -> FloatArray:
         """Return the standard deviation of each column of the matrix, over the known cells."""
@@ -177,12 +183,17 @@ def _sparse_numbers(frame: pd.DataFrame, left_out: dict[str, list[str]]) -> tupl
     return frame.columns[keep].tolist(), block if keep.all() else block[:, keep]
 
 
-def _medians(values: FloatArray) -> FloatArray:
-    """Return each column's median over its known cells, or 0 if it has none."""
-    medians = np.zeros(values.shape[1])
-    width = max(1, 2**20 // max(len(values), 1))
-    for left in range(0, values.shape[1] if len(values) else 0, width):
-        ordered = np.sort(values[:, left : left + width].T)  # NaN goes last.
+def _medians(
+    values: FloatArray, columns: IndexArray | None = None, rows: IndexArray | None = None
+) -> FloatArray:
+    """Return each column's median over its known cells in some rows, or 0 if it has none."""
+    columns = np.arange(values.shape[1]) if columns is None else columns
+    medians = np.zeros(len(columns))
+    width = max(1, 2**18 // max(len(values), 1))
+    for left in range(0, len(columns) if len(values if rows is None else rows) else 0, width):
+        ordered = values.T[columns[left : left + width]]
+        ordered = ordered if rows is None else ordered.take(rows, axis=1)
+        ordered.sort()  # NaN goes last.
         known, each = (~np.isnan(ordered)).sum(axis=1), np.arange(len(ordered))
         middle = ordered[each, (known - 1) // 2] / 2 + ordered[each, known // 2] / 2
         medians[left : left + width] = np.nan_to_num(middle)

@@ -25,7 +25,7 @@ from tightfit.files.writing import replacing
 FORMAT = 1
 _RELEASE = PACKAGE.__version__
 _MANIFEST, _MODEL = "format.json", "model.json"
-_DEFLATED = 2**22  # Larger members are stored as they are: measurements hardly pack, and slowly.
+_DEFLATED = 2**16  # Larger arrays are stored as they are: measurements hardly pack, and slowly.
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
@@ -113,7 +113,8 @@ def _members(tree: Any, arrays: list[AnyArray]) -> Iterator[tuple[str, Any]]:
 
 
 def _write(archive: zipfile.ZipFile, name: str, content: Any) -> None:
-    packing = zipfile.ZIP_DEFLATED if len(content) < _DEFLATED else zipfile.ZIP_STORED
+    packs = name == _MODEL or len(content) < _DEFLATED
+    packing = zipfile.ZIP_DEFLATED if packs else zipfile.ZIP_STORED
     archive.writestr(zipfile.ZipInfo(name), content, packing, compresslevel=1)
 
 
