@@ -3,13 +3,22 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --constraints constraints.txt
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test lint bench constraints
+.PHONY: demo test lint docs campaign bench constraints
 
 demo: .venv/package
 	$(BIN)/tightfit fit example:diabetes
 
 test: lint
 	$(BIN)/pytest
+
+# The site is build/site/index.html. The tests build it too.
+docs: .venv/tools
+	$(BIN)/mkdocs build
+
+PROBLEMS ?= 10000
+SEED ?= 0
+campaign: .venv/tools
+	PYTHONPATH=tests $(BIN)/python -m campaign --problems $(PROBLEMS) --seed $(SEED)
 
 lint: .venv/tools
 	$(BIN)/ruff check .

@@ -23,12 +23,15 @@ def run(command, *more, status=0, **options):
 
 
 class Page(HTMLParser):
-    """``tags`` are those that occur, ``cells`` the tables' and ``drawn`` the pictures' texts."""
+    """``tags`` are those that occur, ``cells`` the tables' and ``drawn`` the pictures' texts.
+
+    ``loaded`` are those of the ``addresses`` that a browser fetches without a click.
+    """
 
     def __init__(self, html):
         super().__init__()
         self.tags, self.addresses, self.pictures, self.cells = set(), [], {}, []
-        self.text, self._tag = "", None
+        self.text, self._tag, self.loaded = "", None, []
         self.feed(html)
 
     @classmethod
@@ -38,8 +41,9 @@ class Page(HTMLParser):
     def handle_starttag(self, tag, attributes):
         named, self._tag = dict(attributes), tag
         self.tags.add(tag)
-        self.addresses += [named[key] for key in ("src", "href") if key in named]
-        if tag == "img":
+        self.addresses += (own := [named[key] for key in ("src", "href") if key in named])
+        self.loaded += own if tag != "a" else []
+        if tag == "img" and named["src"].startswith("data:"):
             self.pictures[named["alt"]] = base64.b64decode(named["src"].partition(",")[2])
 
     def handle_endtag(self, tag):

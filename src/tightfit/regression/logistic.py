@@ -184,8 +184,8 @@ class LogisticRegressionCV(_Logistic, CrossValidated):
         As in scikit-learn: give ``C_`` and ``l1_ratio_`` once per class, and ``scores_`` by class.
     refit : True
         The model is always fitted to all rows, since an average of folds has no certificate.
-    penalty, class_weight, and the rest
-        As for :class:`LogisticRegression`.
+    penalty, class_weight
+        These and the rest are as for :class:`LogisticRegression`.
 
     Attributes
     ----------
