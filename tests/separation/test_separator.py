@@ -348,3 +348,18 @@ def test_the_command_says_which_class_an_ellipsoid_would_hold():
     done = CliRunner().invoke(main, command.split(), input=text)
     assert done.exit_code == 3
     assert "to enclose inside, rename it" in done.stderr
+
+
+@pytest.mark.parametrize("goal", ["margin", "slack", "tradeoff"])
+@pytest.mark.parametrize("scales", [[1e-3, 1, 1e3], [1e-4, 1, 1], [1e4] * 3], ids=str)
+def test_an_ellipsoid_is_proven_on_very_unequal_scales(goal, scales):
+    X = np.random.default_rng(1).standard_normal((60, 3))
+    y = np.linalg.norm(X, axis=1) < 1.5
+    X = (X * np.where(y, 0.95, 1.05)[:, None] + 1) * scales
+    y[:4] ^= goal != "margin"
+    model = Separator(goal, "ellipsoid").fit(X, y)
+    slack = np.maximum(1 - (2 * y - 1) * model.decision_function(X), 0).sum()
+    objective = slack + (goal != "slack") * np.linalg.norm(model.coef_)
+    assert model.certificate_.status == "optimal"
+    assert model.certificate_.objective == pytest.approx(objective, rel=1e-7)
+    assert goal != "margin" or slack == 0

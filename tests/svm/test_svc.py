@@ -6,8 +6,9 @@ from scipy import sparse
 from sklearn import svm
 from sklearn.datasets import load_breast_cancer, load_iris
 
+import tightfit
 from svm.machine_oracles import check_kernel, classes, kernel_matrix
-from tightfit import SVC, ConvergenceWarning, InputError
+from tightfit import SVC, ConvergenceWarning, InputError, load, save
 
 KERNELS = ["rbf", "laplacian", "poly", "linear"]
 
@@ -134,3 +135,33 @@ def test_unscaled_columns_are_solved(options):
 def test_a_bad_kernel_is_named(kernel, X, message):
     with pytest.raises(InputError, match=message):
         SVC(kernel=kernel, gamma=1).fit(X, [0, 0, 1, 1])
+
+
+@pytest.mark.parametrize(("rows", "count"), [(60, 2), (400, 2), (300, 3)])
+def test_a_linear_kernel_is_solved_on_very_unequal_scales(rows, count, tmp_path):
+    X, y = classes(rows, 3, count=count)
+    X = X * [1e-2, 1, 1e8] + [0, 1e3, 0]
+    model = SVC(kernel="linear").fit(X, y)
+    assert model.certificate_.status == "optimal"
+    save(model, tmp_path / "m")
+    audited = tightfit.certify(load(tmp_path / "m"), X, y)
+    assert audited.status == "optimal"
+    assert audited.objective == pytest.approx(model.certificate_.objective, rel=1e-7)
+    if count == 2:
+        w, values = model.coef_[0], model.decision_function(X)
+        np.testing.assert_allclose(values, X @ w + model.intercept_, atol=1e-9)
+        objective = w @ w / 2 + np.maximum(1 - (2 * y - 1) * values, 0).sum()
+        wanted = tightfit.LinearSVC(loss="hinge").fit(X, y).certificate_.objective
+        assert objective == pytest.approx(wanted, rel=2e-4)
+
+
+def test_the_certificate_is_for_the_machine_as_returned_after_many_steps():
+    X = 32.0 * np.array(
+        [1, -1, 0, 0, 0, 0, -1, 2, 1, 1, 0, 0, 2, 0, 1, -2, 2, 0, 3, -2, 0, 2, 2, -1]
+    )
+    y, C = np.array(list(map(int, "110100011000100101111001"))), 221.96189046858646
+    model = SVC(kernel="linear", C=C, class_weight={1: 20}).fit(X[:, None], y)
+    slack = np.maximum(1 - (2 * y - 1) * model.decision_function(X[:, None]), 0)
+    objective = model.coef_.item() ** 2 / 2 + C * (1 + 19 * y) @ slack
+    assert model.certificate_.status == "optimal"
+    assert model.certificate_.objective == pytest.approx(objective, rel=1e-6)

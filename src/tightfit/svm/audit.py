@@ -152,12 +152,12 @@ def _objective(model: Any, kernel: Kernel | Mixture, data: Labelled) -> float:
         gram = kernel.between(rows, support, vectors)
         return pairs.decision_values(gram, np.arange(rows.shape[0]), coef, counts)
 
-    own, fitted = values(vectors), values(data.X) + model.intercept_
-    owners, costs, total = (
-        np.repeat(np.arange(len(counts)), counts),
-        _cost_of(model) * data.costs,
-        0.0,
-    )
+    if (weights := getattr(model, "primal_coef_", None)) is None:
+        own, fitted, total = values(vectors), values(data.X) + model.intercept_, 0.0
+    else:
+        own, total = np.zeros((len(support), len(weights))), (weights**2).sum() / 2
+        fitted = data.X @ weights.T + model.intercept_
+    owners, costs = np.repeat(np.arange(len(counts)), counts), _cost_of(model) * data.costs
     for k, pair in enumerate(pairs.all_pairs(len(counts))):
         for code, layer, sign in zip(pair, pairs.layers(pair), (1, -1), strict=True):
             rows = data.codes == code

@@ -55,7 +55,7 @@ class KernelClassifier(MarginClassifier):
         if not (isinstance(kernel, Kernel) and kernel.name == "precomputed"):
             self.support_vectors_ = data.X[self.support_].astype(np.float64, copy=False)
         self.dual_coef_ = machines.dual[:, self.support_]
-        self.intercept_ = machines.intercepts - problems.offsets(gram, machines.dual)
+        self.primal_coef_, self.intercept_ = problems.to_user_units(gram, machines)
         self.kernel_, self.shape_fit_ = kernel, data.X.shape
         self.fit_status_ = int(any(each.status == "stopped" for each in machines.certificates))
         self._remember(X, data, machines.certificates, machines.dual, sigmoids)
@@ -80,8 +80,10 @@ class KernelClassifier(MarginClassifier):
 
     def predict(self, X: Any) -> AnyArray:
         """Return the class that wins the most pairs."""
-        scores = self._reduce(check_new_rows(self, X), self._tally)
-        return self.classes_[pairs.winners(scores, self._check_voting())]
+        X, break_ties = check_new_rows(self, X), self._check_voting()
+        if len(self.classes_) == 2:
+            return self.classes_[self._reduce(X, lambda values: (values[:, 0] > 0) * 1)]
+        return self.classes_[pairs.winners(self._reduce(X, self._tally), break_ties)]
 
     def _check_voting(self) -> bool:
         """Return ``break_ties``."""
@@ -103,10 +105,12 @@ class KernelClassifier(MarginClassifier):
         return self._reduce(X, finish)
 
     def _reduce(
-        self, X: Any, finish: Callable[[FloatArray], FloatArray], intercept: bool = True
-    ) -> FloatArray:
+        self, X: Any, finish: Callable[[FloatArray], AnyArray], intercept: bool = True
+    ) -> AnyArray:
         """Return ``finish`` of all pairs' decision values, which are held a few rows at a time."""
         every, results = np.arange(X.shape[0]), []
+        if (weights := getattr(self, "primal_coef_", None)) is not None:
+            return finish(X @ weights.T + self.intercept_ * intercept)
         if not len(self.support_):  # The time limit left no support vector.
             return finish(np.tile(self.intercept_ * intercept, (len(every), 1)))
         step = max(_VALUES_AT_ONCE // len(self.intercept_), 1)

@@ -5,7 +5,7 @@ class other than that row's own.
 """
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,6 +38,8 @@ class Machines:
     dual: FloatArray
     intercepts: FloatArray
     certificates: list[Certificate]
+    weights: Sequence[FloatArray | None]
+    """Each pair's weights of the columns, where its dual coefficients could not hold them."""
 
 
 class OneAgainstOne:
@@ -70,25 +72,36 @@ class OneAgainstOne:
         """Solve every pair, from zero or from some dual coefficients."""
         dual = np.zeros((len(self._members) - 1, len(self._costs)))
 
-        def solve_pair(pair: Pair) -> tuple[float, Certificate]:
+        def solve_pair(pair: Pair) -> tuple[float, Certificate, FloatArray | None]:
             problem = self.problem(gram, pair, C)
             places = self.places(pair, problem)
             machine = solve(problem, stop, None if start is None else start[places])
             dual[places] = machine.coef
             advance(1)
-            return machine.intercept, machine.certificate
+            return machine.intercept, machine.certificate, machine.weights
 
         # A few large machines are better shared out inside.
         inside = len(self.pairs) < 4 * threads.available() and len(self._costs) > 8000
-        intercepts, certificates = zip(*threads.run(solve_pair, self.pairs, inside), strict=True)
-        return Machines(dual, np.array(intercepts), list(certificates))
+        solved = threads.run(solve_pair, self.pairs, inside)
+        intercepts, certificates, weights = zip(*solved, strict=True)
+        return Machines(dual, np.array(intercepts), list(certificates), weights)
 
-    def offsets(self, gram: Gram, dual: FloatArray) -> FloatArray:
-        """Return what centring the rows added to each pair's intercept."""
-        if not gram.is_offset:
-            return np.zeros(len(self.pairs))
+    def to_user_units(self, gram: Gram, machines: Machines) -> tuple[FloatArray | None, FloatArray]:
+        """Return all pairs' weights if any needs them, and the intercepts for uncentred rows."""
+        has_weights = any(each is not None for each in machines.weights)
+        if not (has_weights or gram.is_offset):
+            return None, machines.intercepts
         problems = ((pair, self.problem(gram, pair, 1.0)) for pair in self.pairs)
-        return np.array([gram.offset(p.rows, dual[self.places(pair, p)]) for pair, p in problems])
+        terms = [(p.rows, machines.dual[self.places(pair, p)]) for pair, p in problems]
+        if not has_weights or (linear := gram.linear) is None:
+            return None, machines.intercepts - [gram.offset(*each) for each in terms]
+        weights = np.array(
+            [
+                linear.design.combine(*each)[:-1] if own is None else own
+                for each, own in zip(terms, machines.weights, strict=True)
+            ]
+        )
+        return weights, machines.intercepts - weights @ linear.centre
 
     def calibrate(
         self, gram: Gram, C: float, stop: StoppingRule, dual: FloatArray, folds: IndexArray

@@ -57,21 +57,22 @@ def by_rows(X: Any) -> Any:
 
 def plain(array: Any, dtype: Any = np.float64) -> AnyArray:
     """Return a C-ordered, writable array, since any other kind would be compiled for again."""
+    if type(array) is np.ndarray and array.dtype == dtype and array.flags.carray:
+        return array
     return np.require(array, dtype, ["C", "W", "A", "E"])
 
 
 def sampled(X: Any) -> Any:
     """Return a few rows from all over X."""
     rows = X.shape[0]
-    return X if rows <= _SAMPLED else X[np.arange(_SAMPLED) * (rows - 1) // (_SAMPLED - 1)]
+    return X if rows <= _SAMPLED else X[:: (rows - 1) // _SAMPLED + 1]
 
 
 def mostly_zero(X: Any) -> bool:
     """Say whether X is best read by its nonzeros."""
     if sparse.issparse(X):
         return True
-    few = sampled(X)
-    return X.shape[1] > 16 and np.count_nonzero(few) < _MOSTLY_ZERO * few.size
+    return X.shape[1] > 16 and np.count_nonzero(few := sampled(X)) < _MOSTLY_ZERO * few.size
 
 
 def far_centre(X: Any) -> FloatArray:

@@ -51,6 +51,9 @@ class SVC(KernelClassifier):
     ----------
     support_, support_vectors_, n_support_, dual_coef_, intercept_, coef_
         As in scikit-learn, except that ``dual_coef_`` and ``coef_`` are always dense.
+    primal_coef_ : ndarray or None
+        A linear kernel's ``coef_``, if the columns' scales differ too much for float64 to give it
+        from ``dual_coef_``. Predictions and the objective then come from it.
     kernel_ : Kernel
         The kernel with its settled ``gamma``.
     certificate_ : Certificate

@@ -74,7 +74,10 @@ def values_at(test: IndexArray, problem: Problem, machine: Machine) -> FloatArra
     """Return the decision values of rows, which need not be of the problem's two classes."""
     places = np.minimum(problem.rows.searchsorted(test), len(problem.rows) - 1)
     values, outside = machine.values[places], problem.rows[places] != test
-    if outside.any():
+    if outside.any() and machine.weights is not None:
+        assert problem.gram.linear is not None
+        values[outside] = problem.gram.linear.X[test[outside]] @ machine.weights + machine.intercept
+    elif outside.any():
         support = machine.coef.nonzero()[0]
         fitted = problem.gram.times(test[outside], problem.rows[support], machine.coef[support])
         values[outside] = fitted + machine.intercept

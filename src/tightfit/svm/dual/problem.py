@@ -15,6 +15,8 @@ from tightfit.core.certificate import Certificate
 from tightfit.svm import hinge
 from tightfit.svm.gram.matrices import Gram
 
+_DRIFT = 1e6 * EPSILON
+
 
 class Candidate(NamedTuple):
     """Coefficients with their residuals, their best intercept and what they prove."""
@@ -33,13 +35,17 @@ class Candidate(NamedTuple):
 
 @dataclass(frozen=True)
 class Machine:
-    """A solved problem. ``values`` holds its rows' decision values."""
+    """A solved problem. ``values`` holds its rows' decision values.
+
+    A linear kernel's machine has ``weights`` of the columns if ``coef`` could not hold its answer.
+    """
 
     coef: FloatArray
     residuals: FloatArray
     values: FloatArray
     intercept: float
     certificate: Certificate
+    weights: FloatArray | None = None
 
 
 class Problem:
@@ -53,6 +59,7 @@ class Problem:
         self.upper = costs * (signs > 0)
         self.lower = self.upper - costs
         self._lengths = np.sqrt(np.abs(gram.diagonal[rows]))
+        self._reach = self._lengths.max() ** 2 * costs.sum()
 
     def with_costs(self, costs: FloatArray) -> "Problem":
         """Return the problem of the same rows with other costs."""
@@ -80,6 +87,11 @@ class Problem:
         """Estimate the rounding error of ``coef' K coef``, whose terms may be huge and cancel."""
         terms = np.abs(coef) * self._lengths
         return 2 * EPSILON * float(terms.sum()) * math.sqrt(terms @ terms)
+
+    def may_have_drifted(self, coef: FloatArray, tol: float) -> bool:
+        """Say whether the rounding of many updates of the residuals could show in the gap."""
+        sizes = np.abs(coef)
+        return bool(_DRIFT * sizes.max() * self._reach > tol * sizes.sum())
 
     def score(self, coef: FloatArray, residuals: FloatArray, tol: float) -> Candidate:
         """Return what feasible coefficients prove."""

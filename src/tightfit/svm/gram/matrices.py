@@ -38,6 +38,11 @@ class Gram(ABC):
     """Whether the rows were centred in a way that moves the intercept."""
 
     @property
+    def linear(self) -> "Linear | None":
+        """The same matrix as products of rows, if the kernel is linear."""
+        return None
+
+    @property
     @abstractmethod
     def diagonal(self) -> FloatArray:
         """Each row's value with itself."""
@@ -155,6 +160,10 @@ class Linear(Gram):
         self.X, self.Z, self.centre = X, Z, centre
         self.cost, self.is_offset = X.size / X.shape[0] + 1, bool(centre.any())
 
+    @property
+    def linear(self) -> "Linear":
+        return self
+
     @functools.cached_property
     def _values(self) -> Gram:
         return Computed(_PRODUCT, self.X, self.Z)
@@ -231,6 +240,10 @@ class Stored(Gram):
         self.K, self.source = K, source
         self.definite = source is not None and source.definite
         self.is_offset = source is not None and source.is_offset
+
+    @property
+    def linear(self) -> Linear | None:
+        return None if self.source is None else self.source.linear
 
     @property
     def diagonal(self) -> FloatArray:

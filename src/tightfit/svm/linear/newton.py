@@ -19,6 +19,7 @@ from tightfit.svm.linear.smoothed import Line, Rounding, Smoothed, Summed
 
 _MOST_STEPS = 50
 _THINNING = 8
+_NOISE = 1e-22  # A step that promises this share of the objective is lost in the levels' rounding.
 
 
 def rounds(
@@ -40,7 +41,7 @@ def rounds(
         damping = 1 + sigma / 2 if problem.squared else 1.0
         objective = smoothed.begin(Rounding(damping, sigma / damping))
         accuracy = 0.0 if exact else max(gap / 10, stop.tol / 3) * objective
-        steps = _Newton(stop, length).minimise(smoothed, accuracy)
+        steps = _Newton(stop, length, _NOISE * objective).minimise(smoothed, accuracy)
         plane, terms = smoothed.end()
         yield Round(plane, gap := terms.estimate(plane.weights[-1], smoothed.pull[-1]))
         # After a round of many steps, a much stiffer one would take yet more.
@@ -71,8 +72,8 @@ def _first_round(
 class _Newton:
     """The steps of one round. ``length`` is a typical row's squared length."""
 
-    def __init__(self, stop: StoppingRule, length: float) -> None:
-        self.stop, self.length, self.steps = stop, length, 0
+    def __init__(self, stop: StoppingRule, length: float, noise: float) -> None:
+        self.stop, self.length, self.noise, self.steps = stop, length, noise, 0
 
     def minimise(self, whole: Smoothed, accuracy: float) -> int:
         """Descend until the gradient adds at most ``accuracy`` to the gap, and count the steps.
@@ -85,14 +86,15 @@ class _Newton:
                 self._descend(whole, accuracy)
                 break
             self._descend(near, accuracy / 2)
-            if not _search(whole, near.weights - whole.weights) or self._is_done(whole, accuracy):
+            direction = near.weights - whole.weights
+            if not _search(whole, direction, self.noise) or self._is_done(whole, accuracy):
                 break
         return self.steps
 
     def _descend(self, at: Smoothed, accuracy: float) -> None:
         for _ in range(_MOST_STEPS):
             self.steps += 1
-            if not _search(at, at.newton_step()) or self._is_done(at, accuracy):
+            if not _search(at, at.newton_step(), self.noise) or self._is_done(at, accuracy):
                 return
 
     def _is_done(self, at: Smoothed, accuracy: float) -> bool:
@@ -101,10 +103,10 @@ class _Newton:
         return excess <= accuracy or self.stop.out_of_time()
 
 
-def _search(at: Smoothed, direction: FloatArray) -> bool:
+def _search(at: Smoothed, direction: FloatArray, noise: float) -> bool:
     """Move to the least value along a direction, and say whether more is to be gained."""
     descent = float(at.gradient() @ direction)
-    if not descent < 0:
+    if not descent < -noise:
         return False
     curvature = float(direction[:-1] @ direction[:-1])
     step, crossed = _root(at.along(direction), descent, curvature, at.slack)
@@ -118,7 +120,7 @@ def _root(line: Line, descent: float, curvature: float, slack: float) -> tuple[f
     for _ in range(60):
         rise, bend, crossed = line(step)
         derivative, bend = descent + step * curvature + rise, curvature + bend
-        if abs(derivative) <= -descent * (slack if crossed else 1e-9):
+        if abs(derivative) <= -descent * (slack if crossed else 1e-6):
             return step, crossed
         low, high = (step, high) if derivative < 0 else (low, step)
         step = step - derivative / bend if bend else low

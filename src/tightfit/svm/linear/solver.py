@@ -9,7 +9,7 @@ import numpy as np
 from tightfit.core.certificate import Certificate
 from tightfit.core.stopping import StoppingRule
 from tightfit.svm import hinge
-from tightfit.svm.linear import descent, newton
+from tightfit.svm.linear import descent, few, newton
 from tightfit.svm.linear.problem import Candidate, Plane, Problem, Round
 from tightfit.svm.linear.smoothed import Summed
 from tightfit.svm.linear.systems import FEW_COLUMNS
@@ -37,7 +37,10 @@ def solve(
         assert isinstance(problem, Problem)
         start = Plane(start.weights, _clipped(problem, start))
         best = problem.score(start)
-    if best is None or best.gap > stop.tol:
+    elif isinstance(problem, Problem) and few.suits(problem):
+        best = problem.score(few.answer(problem, stop))
+    enough = max(aim, min(stop.tol, 1e-10))
+    if best is None or best.gap > (enough if start is None else stop.tol):
         answers = _rounds(problem, stop, start, aim, exact or small)
         for iteration, (plane, estimate, shortfalls) in enumerate(answers, 1):
             # Far from the optimum a round may stall while the method stiffens.
@@ -47,7 +50,7 @@ def solve(
             if estimate <= max(aim, 1e-9) or idle or ended:
                 found = problem.score(plane, shortfalls)
                 best = found if best is None or found.gap < best.gap else best
-                if best.gap <= max(aim, min(stop.tol, 1e-10)) or ended:
+                if best.gap <= enough or ended:
                     break
     assert best is not None
     work = iteration, time.perf_counter() - began

@@ -49,6 +49,7 @@ class Equations:
         self.design, self.rows, self.costs = design, rows, costs
         self._curved, self._is_curved = np.empty(0, np.intp), np.zeros(len(rows), bool)
         self._moments, self._spare, self._changes = np.empty(0), np.empty(0), np.inf
+        self._products: tuple[IndexArray, FloatArray] = self._curved, self._moments
 
     def step(self, curved: IndexArray, slope: float, gradient: FloatArray) -> FloatArray:
         """Return Newton's step, given the places of the curved rows."""
@@ -121,11 +122,26 @@ class Equations:
     ) -> FloatArray:
         """Use Woodbury's identity."""
         forward, backward = self._centred(rows, mean)
-        chosen = self.design.X[rows].astype(np.float64, copy=False)
-        K, towards = points.dense(chosen @ chosen.T), forward(mean)
-        K -= towards[:, None] + (towards + mean @ mean)
+        towards = forward(mean)
+        K = self._products_of(rows) - towards[:, None]
+        K -= towards + mean @ mean
         K.reshape(-1)[:: len(K) + 1] += 1 / weights
         return side - backward(_solve(K.copy, forward(side)))
+
+    def _products_of(self, rows: IndexArray) -> FloatArray:
+        """Return the inner products of some rows, most of which the last step had too."""
+        last, K = self._products
+        new = ~np.isin(rows, last)
+        chosen = self.design.X[rows].astype(np.float64, copy=False)
+        with threads.lend_to_blas(new.sum() * chosen.size):
+            if 2 * new.sum() > len(rows):
+                K = points.dense(chosen @ chosen.T)
+            else:
+                places = last.searchsorted(rows).clip(max=len(last) - 1)
+                K, fresh = K[places].take(places, 1), points.dense(chosen[new] @ chosen.T)
+                K[new], K[:, new] = fresh, fresh.T
+        self._products = rows, K
+        return K
 
     def _by_iteration(
         self, rows: IndexArray, weights: FloatArray, mean: FloatArray, side: FloatArray

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 
 from tightfit.core.arrays import EPSILON, FloatArray
 from tightfit.core.ellipsoid import Ellipsoid
@@ -23,30 +23,45 @@ class Bowl:
         """The theta with ``P = -I``."""
         self.start[self.places[j == k]] = -scale[self.places[j == k]]
 
+    def ball(self) -> FloatArray:
+        """Return a theta that meets the condition, and curves alike in all standardised columns."""
+        return (self.start != 0) * self.start.min()
+
     def matrix(self, theta: FloatArray) -> FloatArray:
         """Return P."""
         return (self.to_matrix @ theta).reshape(self.columns, self.columns)
 
     def curvature(self, theta: FloatArray) -> float:
         """Return the least eigenvalue of ``-P``, which must be at least 1."""
-        return float(np.linalg.eigvalsh(-self.matrix(theta))[0])
+        P = self.matrix(theta)
+        try:  # On unequal scales the least eigenvalue keeps its digits only through a factor.
+            inverse = linalg.solve_triangular(np.linalg.cholesky(-P), np.eye(len(P)), lower=True)
+        except np.linalg.LinAlgError:
+            return min(float(np.linalg.eigvalsh(-P)[0]), 0.0)
+        return float(np.linalg.norm(inverse, 2) ** -2)
 
     def deepened(self, theta: FloatArray) -> FloatArray:
         """Take from P the least multiple of I that meets the condition, with room for rounding."""
-        rounding = 4 * EPSILON * self.columns * np.abs(self.matrix(theta)).max()
-        return theta + max(1 + rounding - self.curvature(theta), 0.0) * self.start
+        P, lack = self.matrix(theta), max(1 - self.curvature(theta), 0.0)
+        out = theta + lack * self.start
+        out[self.start != 0] *= 1 + 4 * EPSILON * len(P)
+        return out
 
-    def constraint(self, theta: Any, least: float = 1.0) -> Any:
-        """Return ``P <= -least I`` for a CVXPY expression, written for standardised x."""
+    def constraint(self, theta: Any, least: float = 1.0, sizes: FloatArray | None = None) -> Any:
+        """Return ``P <= -least I`` for a CVXPY expression, with a diagonal of even size.
+
+        ``sizes`` are about those of theta's entries, which are by default alike.
+        """
         import cvxpy
 
-        products = sparse.diags_array(np.outer(self.spread, self.spread).ravel())
+        roots = self.spread if sizes is None else self.matrix(sizes).diagonal() ** -0.5
+        products = sparse.diags_array(np.outer(roots, roots).ravel())
         P = cvxpy.reshape(products @ self.to_matrix @ theta, (self.columns,) * 2, order="C")
-        return P + np.diag(least * self.spread**2) << 0
+        return P + np.diag(least * roots**2) << 0
 
 
 def ellipsoid_of(
-    coef: FloatArray, intercept: float, origin: FloatArray, unit: FloatArray
+    coef: FloatArray, intercept: float, origin: FloatArray, unit: FloatArray, names: list[str] | None
 ) -> Ellipsoid | None:
     """Return the set where the function of ``(x - origin) / unit`` is not negative, if any."""
     columns = len(origin)
@@ -57,4 +72,4 @@ def ellipsoid_of(
     height = intercept + coef[:columns] @ center / 2
     if height <= 0:
         return None
-    return Ellipsoid(origin + unit * center, np.linalg.cholesky(-P / height).T / unit)
+    return Ellipsoid(origin + unit * center, np.linalg.cholesky(-P / height).T / unit, names=names)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from tightfit.core.piecewise.polyhedron import FREE, Polyhedron
 from tightfit.core.piecewise.program import Answer, Program
 from tightfit.core.stopping import StoppingRule
 from tightfit.svm.separation.bowl import Bowl
+from tightfit.svm.separation.curved import Curved
 from tightfit.svm.separation.problem import Problem
 
 
@@ -34,13 +34,12 @@ def fitted_between(problem: Problem, theta: FloatArray) -> FloatArray:
 def _scaled(problem: Problem, theta: FloatArray) -> FloatArray:
     scores = problem.design.times(theta)
     low, high = scores[problem.signs < 0].max(), scores[problem.signs > 0].min()
-    least = (high - low) / 2
-    if problem.bowl is not None:
-        least = min(least, problem.bowl.curvature(theta))
+    half = (high - low) / 2
+    least = half if problem.bowl is None else min(half, problem.bowl.curvature(theta))
     if not least > 0:
         return theta
     theta = np.append(theta[:-1], theta[-1] - (low + high) / 2) / least
-    return theta * (1 + problem.rounding(theta) + 1e-14)
+    return theta * (max((1 + problem.rounding(theta)) * least / half, 1.0) + 1e-14)
 
 
 class _Rows:
@@ -79,23 +78,14 @@ class _Shell(_Rows):
     def restrict(self, rows: IndexArray, sides: FloatArray) -> Answer:
         self.G = np.vstack([self.G, self.written_out(rows, sides)])
         ones = np.ones(len(self.G))
-        try:
-            hard = Program(self.G, ones, 0 * ones, np.inf * ones)
-            answer = Conic(self._terms, self.stop)(hard, self.theta)
-            if answer.bound > 0 or not answer.finished:
-                self.theta = answer.theta
-                return answer
-        except InfeasibleError:
-            answer = Answer(self.theta, 0 * ones, 0.0)
+        hard = Program(self.G, ones, 0 * ones, np.inf * ones)
+        answer = Curved(self.problem, self.bowl, self.stop)(hard, self.theta)
+        if answer.bound > 0 or not answer.finished:
+            self.theta = answer.theta
+            return answer
         # The least slack under any concave function is positive just when no ellipsoid will do.
         concave = Conic(lambda theta: (0.0, [self.bowl.constraint(theta, 0.0)]), StoppingRule())
         overlap = concave(Program(self.G, ones, 0 * ones, ones), 0 * self.theta)
         if overlap.bound >= 1:
             raise InfeasibleError("No ellipsoid separates the classes.", overlap.dual)
         return answer
-
-    def _terms(self, theta: Any) -> tuple[Any, list[Any]]:
-        import cvxpy
-
-        norm = cvxpy.norm(cvxpy.multiply(self.problem.units, theta[:-1]))
-        return norm, [self.bowl.constraint(theta)]

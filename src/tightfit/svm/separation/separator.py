@@ -145,7 +145,8 @@ class Separator(ClassifierMixin, BaseEstimator):
         self.margin_, self.slack_ = 2 / norm if norm else math.inf, slack
         self.closest_points_ = self.ellipsoid_ = None
         if problem.bowl is not None:
-            self.ellipsoid_ = ellipsoid_of(solution.coef, solution.intercept, *frame)
+            names = checks.column_names(X)
+            self.ellipsoid_ = ellipsoid_of(solution.coef, solution.intercept, *frame, names)
         elif self.goal == "margin" and dual.any():
             self.closest_points_ = _class_means(problem, dual)
         self.certificate_ = replace(solution.certificate, dual=problem.design.on_all_rows(dual))

@@ -3,17 +3,16 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from tightfit.core.arrays import FloatArray
 from tightfit.core.piecewise import merging
-from tightfit.core.piecewise.conic import Conic
 from tightfit.core.piecewise.exact import Exact
 from tightfit.core.piecewise.program import Answer, Program, Solver
 from tightfit.core.stopping import StoppingRule
+from tightfit.svm.separation.curved import Curved
 from tightfit.svm.separation.problem import Problem
 
 
@@ -23,14 +22,7 @@ def rounds(problem: Problem, stop: StoppingRule) -> Iterator[Answer]:
     start, signed = np.zeros(design.width), problem.signs * problem.costs
     solver: Solver = Exact(design.coarseness, stop)
     if bowl is not None:
-
-        def terms(theta: Any) -> tuple[Any, list[Any]]:
-            import cvxpy
-
-            norm = cvxpy.norm(cvxpy.multiply(problem.units, theta[:-1]))
-            return norm if problem.goal == "tradeoff" else 0.0, [bowl.constraint(theta)]
-
-        start, solver = bowl.start, Conic(terms, stop)
+        start, solver = bowl.start, Curved(problem, bowl, stop)
     elif problem.goal == "tradeoff":
         solver = _WithNorm(solver, problem)
     slopes = np.minimum(signed, 0.0), np.maximum(signed, 0.0)
