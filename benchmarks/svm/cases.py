@@ -197,7 +197,9 @@ CASES = {
     "SVC, 8,000 x 200 by columns, C 0.01": lambda seed: kernel(
         *curved(8000, 200, seed, np.asfortranarray), "intelex", C=0.01
     ),
-    "SVC, w8a, sparse": lambda seed: kernel(*inputs.public("w8a"), "intelex"),
+    "SVC, a third of w8a, sparse": lambda seed: kernel(
+        *(each[::3] for each in inputs.public("w8a")), "intelex"
+    ),
     "SVC, 2,000 Reuters stories, sparse": lambda seed: kernel(*stories(2000, seed), "LIBSVM"),
     "SVC, cubic, digits, 10 classes": lambda seed: kernel(
         *datasets.load_digits(return_X_y=True), "LIBSVM", "intelex", kernel="poly"

@@ -10,11 +10,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import validate_data
 
 from tightfit.core import checks
 from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.certificate import Certificate, total
+from tightfit.core.columns import remember_columns
 from tightfit.core.stopping import StoppingRule
 from tightfit.svm import calibration, plots
 from tightfit.svm.labelled import Labelled, check_new_rows
@@ -61,9 +61,7 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
         sigmoids: FloatArray | None,
     ) -> None:
         """Store what every fit has. Nothing is stored before the fit has succeeded."""
-        if hasattr(X, "columns") or hasattr(self, "feature_names_in_"):
-            validate_data(self, X if hasattr(X, "columns") else data.X, skip_check_array=True)
-        self.n_features_in_ = data.X.shape[1]
+        remember_columns(self, X, data.X)
         self.classes_, self.class_weight_ = data.classes, data.class_weights
         self.sigmoids_ = sigmoids
         alpha = np.abs(dual[0] if len(dual) == 1 else dual)

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tightfit.core import checks
 from tightfit.core.arrays import AnyArray, FloatArray, IndexArray
+from tightfit.core.columns import check_same_columns
 from tightfit.core.errors import InputError
 from tightfit.svm import points
 
@@ -51,7 +51,10 @@ def check_labelled(X: Any, y: Any, sample_weight: Any, class_weight: Any) -> Lab
 
 def check_rows(X: Any) -> Any:
     """Return X as an array or as a float64 CSR matrix, with every value finite."""
-    names, X = checks.column_names(X), checks.check_matrix(X)
+    return _laid_out(checks.check_matrix(X), checks.column_names(X))
+
+
+def _laid_out(X: Any, names: list[str] | None) -> Any:
     if sparse.issparse(X):
         X = points.by_rows(X)
     values = X.data if sparse.issparse(X) else X.ravel("K")
@@ -83,8 +86,4 @@ def _check_labels(y: Any, rows: int) -> tuple[AnyArray, IndexArray]:
 
 def check_new_rows(model: Any, X: Any) -> Any:
     """Return rows to predict, if they have the columns that the model was fitted on."""
-    check_is_fitted(model)
-    if hasattr(X, "columns"):
-        validate_data(model, X, reset=False, skip_check_array=True)
-        return check_rows(X)
-    return validate_data(model, check_rows(X), reset=False, skip_check_array=True)
+    return _laid_out(*check_same_columns(model, X))

@@ -5,19 +5,21 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from tightfit.core import checks, threads
 from tightfit.core.arrays import AnyArray, BoolArray, FloatArray
 from tightfit.core.certificate import total
 from tightfit.core.cluster import lazy
+from tightfit.core.columns import check_same_columns, remember_columns
 from tightfit.core.errors import InputError
 from tightfit.core.linear_classifier import LinearClassifier
+from tightfit.core.prediction import product
 from tightfit.core.progress import progress
 from tightfit.core.stopping import StoppingRule
 from tightfit.svm import calibration
 from tightfit.svm.base import MarginClassifier
-from tightfit.svm.labelled import check_cost, check_labelled, check_new_rows
+from tightfit.svm.labelled import check_cost, check_labelled
 from tightfit.svm.linear import wide
 from tightfit.svm.linear.problem import Problem
 from tightfit.svm.linear.rest import OneAgainstRest, uncentred
@@ -171,7 +173,7 @@ class LinearSVC(LinearClassifier, MarginClassifier):
             problems = (PartitionedProblem(data.rows, centre, k, *setting) for k in positives)
             planes, certificates = zip(*(solve(each, stop) for each in problems), strict=True)
         stop.warn_if_stopped(certificates, stacklevel=4)
-        validate_data(self, lazy.stand_in(X), skip_check_array=True)
+        remember_columns(self, X, X)
         self.coef_, self.intercept_ = uncentred(planes, centre)
         self.support_, self.dual_coef_ = np.arange(0), np.zeros((len(planes), 0))
         self.n_support_ = np.zeros(len(data.classes), np.intp)
@@ -222,7 +224,7 @@ class LinearSVC(LinearClassifier, MarginClassifier):
     @lazy.lazily
     def decision_function(self, X: Any) -> FloatArray:
         """Return ``X @ coef_.T + intercept_``, which is flat for two classes."""
-        values = self._values(check_new_rows(self, X))
+        values = self._values(*check_same_columns(self, X))
         return values[:, 0] if values.shape[1] == 1 else values
 
     def sparsify(self) -> Self:
@@ -235,8 +237,8 @@ class LinearSVC(LinearClassifier, MarginClassifier):
         self.coef_ = dense(self.coef_)
         return self
 
-    def _values(self, X: Any) -> FloatArray:
-        return X @ dense(self.coef_).T + self.intercept_
+    def _values(self, X: Any, names: list[str] | None = None) -> FloatArray:
+        return product(X, dense(self.coef_), names) + self.intercept_
 
     def _probabilities(self, X: Any, sigmoids: FloatArray) -> FloatArray:
         found = calibration.chances(self._values(X), sigmoids)

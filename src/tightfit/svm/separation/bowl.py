@@ -61,7 +61,11 @@ class Bowl:
 
 
 def ellipsoid_of(
-    coef: FloatArray, intercept: float, origin: FloatArray, unit: FloatArray, names: list[str] | None
+    coef: FloatArray,
+    intercept: float,
+    origin: FloatArray,
+    unit: FloatArray,
+    names: list[str] | None,
 ) -> Ellipsoid | None:
     """Return the set where the function of ``(x - origin) / unit`` is not negative, if any."""
     columns = len(origin)

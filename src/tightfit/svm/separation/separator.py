@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import validate_data
 
 from tightfit.core import checks, threads
 from tightfit.core.arrays import AnyArray, FloatArray
+from tightfit.core.columns import remember_columns
 from tightfit.core.errors import InfeasibleError, InputError
 from tightfit.core.piecewise.design import Design
 from tightfit.core.stopping import StoppingRule
@@ -136,9 +136,8 @@ class Separator(ClassifierMixin, BaseEstimator):
             except InfeasibleError as error:
                 raise overlap(problem, data, error.proof, *frame) from None
             slack = problem.design.on_all_rows(problem.slack(solution.theta))
-        if hasattr(X, "columns") or hasattr(self, "feature_names_in_"):
-            validate_data(self, X if hasattr(X, "columns") else data.X, skip_check_array=True)
-        self.n_features_in_, self.classes_ = data.X.shape[1], data.classes
+        remember_columns(self, X, data.X)
+        self.classes_ = data.classes
         self.origin_, self.unit_ = frame
         self.coef_, self.intercept_ = solution.coef[None], np.array([solution.intercept])
         norm, dual = problem.norm(solution.theta), np.asarray(solution.certificate.dual)
