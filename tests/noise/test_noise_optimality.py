@@ -200,6 +200,39 @@ def test_a_given_density_is_maximised(function, law, unit):
     assert model.log_likelihood_ == pytest.approx(-best.fun - 50 * np.log(unit))
 
 
+@pytest.mark.parametrize("unit", [1e-3, 1, 1e3])
+@pytest.mark.parametrize(
+    "function",
+    [
+        cp.huber,
+        lambda r: cp.square(cp.pos(cp.abs(r) - 0.5)),
+        lambda r: cp.abs(r) + cp.square(r),
+        lambda r: cp.huber(cp.multiply(np.linspace(1, 2, 40), r)),
+        lambda r: cp.huber(cp.cumsum(r)),
+    ],
+)
+def test_any_convex_loss_has_a_valid_bound_after_each_round(function, unit):
+    (X, y), weights = simulate(40, 4), 1 + np.arange(40) % 3
+    X[:, 3], y[0] = X[:, 0], 50
+    w, b = cp.Variable(4), cp.Variable()
+    mean = weights @ function(unit * (y - X @ w - b)) / weights.sum()
+    cp.Problem(cp.Minimize(mean / (unit**2 if unit < 1 else unit))).solve(cp.CLARABEL)
+    for rounds in 1, 2, None:
+        with warnings.catch_warnings(action="ignore"):
+            model = Likeliest(function, max_iter=rounds).fit(X, unit * y, weights)
+        assert model.certificate_.bound <= mean.value * (1 + 1e-10)
+    assert model.certificate_.status == "optimal"
+    assert model.certificate_.objective <= mean.value * (1 + 1e-6)
+
+
+def test_hubers_density_is_normalised():
+    X, y = simulate(30, 2)
+    model = Likeliest(lambda r: cp.huber(r, 1.3) / 2).fit(X, y)
+    area = np.sqrt(2 * np.pi) * (2 * stats.norm.cdf(1.3) - 1) + 2 * np.exp(-(1.3**2) / 2) / 1.3
+    wanted = -30 * (model.certificate_.objective + np.log(area))
+    assert model.log_likelihood_ == pytest.approx(wanted, rel=1e-9)
+
+
 @pytest.mark.parametrize("kind", ["none", "simplex", "ball"])
 def test_the_absolute_value_as_a_function_is_laplace_noise(kind):
     (X, y), weights = simulate(50, 6), np.arange(50) % 4
@@ -285,3 +318,24 @@ def test_small_tied_problems_are_solved(seed, n, p, noise):
     best = optimum(noise, X, y, weights, lambda w: [w >= -1, w <= 0.5])
     assert model.certificate_.status == "optimal"
     assert model.certificate_.objective == pytest.approx(best, abs=1e-6)
+
+
+@pytest.mark.parametrize("columns", [4, 80])
+def test_without_an_intercept_the_penalty_is_still_on_standard_deviations(columns):
+    X, y = simulate(60, columns)
+    X[:, 0], X[:, 1:] = 3.0, X[:, 1:] + 2
+    model = QuantileRegressor(alpha=0.05, standardize=True, fit_intercept=False).fit(X, y + 9)
+    w = cp.Variable(columns)
+    objective = cp.mean(cp.abs(y + 9 - X @ w)) / 2 + 0.05 * X.std(axis=0) @ cp.abs(w)
+    best = cp.Problem(cp.Minimize(objective)).solve(cp.CLARABEL)
+    w.value = model.coef_
+    assert_proven(model, objective.value, best)
+
+
+def test_a_zero_column_stays_out_of_a_fit_with_a_fixed_coefficient():
+    for seed in range(10):
+        X, y = simulate(10, 12, seed)
+        X[:, 0], lower, upper = 0.0, np.full(12, -0.1), np.full(12, 0.1)
+        lower[[0, 2]], upper[[0, 2]] = (-np.inf, 0.3), (np.inf, 0.3)
+        model = Likeliest(bounds=(lower, upper), fit_intercept=False).fit(X, y)
+        assert (model.certificate_.status, abs(model.coef_[0]) < 1e-9) == ("optimal", True)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tightfit.core.arrays import FloatArray
-from tightfit.core.piecewise.checked import solve_checked
+from tightfit.core.conic import solve_checked
 from tightfit.core.piecewise.program import Answer, Program, typical_size
 from tightfit.core.stopping import StoppingRule
 
@@ -40,8 +40,10 @@ class Conic:
         import cvxpy
 
         k, r = program.kinks, program.y - program.A @ start
-        unit = typical_size(r[:k]) + float(np.linalg.norm(r[k:]))
-        unit = max(unit, 1e-6 * np.abs(start).max()) or 1.0
+        # The last solve left the rows that it fitted exactly with residuals of about this size.
+        noise = 1e-6 * np.abs(start).max()
+        unit = typical_size(r[:k] * (np.abs(r[:k]) > noise)) + float(np.linalg.norm(r[k:]))
+        unit = max(unit, noise) or 1.0
         step = cvxpy.Variable(len(start), value=np.zeros(len(start)))
         penalty, constraints = self.terms(start + unit * step)
         penalty = cvxpy.Constant(0.0) + penalty

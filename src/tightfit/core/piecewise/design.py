@@ -8,13 +8,14 @@ import numpy as np
 from scipy import sparse
 
 from tightfit.core import checks, threads
-from tightfit.core.arrays import AnyArray, FloatArray, IndexArray
-from tightfit.core.errors import InputError
+from tightfit.core.arrays import FloatArray, IndexArray
+from tightfit.core.matrix.moments import NotFiniteError, measure
+from tightfit.core.matrix.rows import Rows
+from tightfit.core.matrix.standardized import DataMatrix
 
 _TILE = 70_000  # Values that one task reads.
 _SMALL = 500_000  # A sparse matrix with no more cells than this is quicker as an array.
 _FAR = 100  # A column this many spreads from zero is shifted before any product.
-_WIDEST_SPREAD = 1e100
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class Design:
     center: FloatArray
     scale: FloatArray
     intercept: bool
+    matrix: DataMatrix
+    """All the weighted rows and columns that the design was made of."""
     columns: IndexArray | None = None
 
     @classmethod
@@ -43,29 +46,24 @@ class Design:
         names: list[str] | None = None,
     ) -> Self:
         """Standardise ``rows`` of X, or all if None, whose ``weights`` total 1."""
-        p = X.shape[1]
-        if sparse.issparse(X):
-            small = X.shape[0] * p <= _SMALL
-            X = X.toarray() if small else sparse.csr_array(X, dtype=np.float64)
-        raw = cls(X, rows, np.zeros(p), np.zeros(p), np.ones(p), intercept)
-        with np.errstate(all="ignore"):  # The checks below name the cause.
-            if intercept:
-                raw = replace(raw, shift=raw._far_values())
-            sums = raw._over_tiles(lambda tile, at: _moments(tile, weights[at].copy()))
-            mean, square = np.sum(sums, axis=0)
-        if rows is not None or not np.isfinite(square).all():
+        if sparse.issparse(X) and X.shape[0] * X.shape[1] <= _SMALL:
+            X = X.toarray()
+        if rows is not None:
             checks.check_finite("X", X, names)
-        odd = ~(square <= _WIDEST_SPREAD**2) | (square < _WIDEST_SPREAD**-2) & (mean != 0)
-        if odd.any():
-            j = int(np.argmax(odd))
-            raise InputError(
-                f"Column {repr(names[j]) if names else j} of X varies by more than "
-                f"{_WIDEST_SPREAD:g} or less than {1 / _WIDEST_SPREAD:g}. Rescale it."
-            )
-        center = mean if intercept and not sparse.issparse(X) else np.zeros(p)
-        scale = np.sqrt(np.maximum(square - intercept * mean**2, 1e-12 * square))
-        constant = np.where(raw.shift != 0, np.abs(raw.shift), 1.0)  # The only unit that it has.
-        return replace(raw, center=center, scale=np.where(scale > 0, scale, constant))
+        n, p = X.shape
+        whole = Rows.of(X, np.empty((n, 0)), on_all_rows(weights, rows, n), names)
+        try:
+            matrix = DataMatrix(whole, intercept, measure(whole, intercept, products=False))
+        except NotFiniteError:
+            checks.check_finite("X", X, names)
+            raise
+        shift = matrix.shift * (np.abs(matrix.shift) > _FAR * matrix.scale * matrix.varies)
+        center = matrix.shift - shift + matrix.remainder
+        if sparse.issparse(X):
+            X, center = sparse.csr_array(X, dtype=np.float64), np.zeros(p)
+        constant = np.where(shift != 0, np.abs(shift), 1.0)  # The only unit that it has.
+        scale = np.where(matrix.varies, matrix.scale, constant)
+        return cls(X, rows, shift, center, scale, intercept, matrix)
 
     @property
     def height(self) -> int:
@@ -87,11 +85,7 @@ class Design:
 
     def on_all_rows(self, values: FloatArray) -> FloatArray:
         """Return a value for each row of X, which is 0 for those that are left out."""
-        if self.rows is None:
-            return values
-        out = np.zeros(self.X.shape[0])
-        out[self.rows] = values
-        return out
+        return on_all_rows(values, self.rows, self.X.shape[0])
 
     def narrowed(self, columns: IndexArray) -> Self:
         """Return some of the columns, in the same units. This design must have them all."""
@@ -188,13 +182,11 @@ class Design:
 
         return threads.run(task, cuts, serial=len(cuts) < 3)
 
-    def _far_values(self) -> FloatArray:
-        """Return a value of each column that is far from zero beside its spread, and else 0."""
-        probe = self._tile(np.linspace(0, self.height - 1, 9).astype(np.intp))
-        ordered: AnyArray = np.sort(probe.toarray() if sparse.issparse(probe) else probe, axis=0)
-        low, middle, high = ordered[1], ordered[4], ordered[7]
-        return np.where(np.abs(middle) > _FAR * (high - low), middle, 0.0)
 
-
-def _moments(tile: Any, weights: FloatArray) -> list[FloatArray]:
-    return [weights @ tile, weights @ (tile * tile)]
+def on_all_rows(values: FloatArray, rows: IndexArray | None, count: int) -> FloatArray:
+    """Spread values for some rows, or for all if None, over all of them, with 0 for the others."""
+    if rows is None:
+        return values
+    out = np.zeros(count)
+    out[rows] = values
+    return out

@@ -34,7 +34,7 @@ class Exact:
             u = r - A @ (r @ A)
             return Answer(start + T @ (r @ A), u, float(u @ u / 2))
         plain = not (len(hard) or program.kinks < len(r) or sparse.issparse(A))
-        if plain and _suits_simplex(*A.shape) and (found := _by_simplex(program, A, r)):
+        if plain and simplex.suits(*A.shape) and (found := _by_simplex(program, A, r)):
             return replace(found, theta=start + T @ found.theta)
         sides = np.where(program.upper[hard] == np.inf, 1.0, -1.0)
         best, loss = Answer(start, np.zeros(len(r)), 0.0), program.loss(r)
@@ -71,22 +71,9 @@ class Exact:
         return replace(found, theta=start + Z @ found.theta, dual=dual)
 
 
-def _suits_simplex(rows: int, columns: int) -> bool:
-    """Its pivots grow in number with the columns. It cannot be interrupted, so it must be brief."""
-    return columns > 0 and rows * columns <= 2e6 and (columns <= 32 or rows * columns**2 <= 3e6)
-
-
 def _by_simplex(program: Program, A: FloatArray, r: FloatArray) -> Answer | None:
     """Return the step to a vertex in the orthonormal columns A, if that proves to be optimal."""
     step, u = np.empty(A.shape[1]), np.empty(len(r))
-    lower, upper = np.array(program.lower), np.array(program.upper)
-    simplex.descend(np.ascontiguousarray(A.T), r, lower, upper, 1e-11 * typical_size(r), step, u)
-    if not np.isfinite(step).all():
-        return None
-    u, moved = np.minimum(np.maximum(u, lower), upper), r - A @ step
-    # Row by row, so that the rounding of one huge loss hides nothing.
-    gap = (np.where(moved > 0, upper, lower) - u) @ moved
-    enough = 1e-12 * (upper - lower).sum() * typical_size(r)
-    if gap <= min(enough, 1e-9 * (bound := u @ moved)) and normal.is_balanced(u, A):
-        return Answer(step, u, float(bound))
-    return None
+    rows = np.ascontiguousarray(A.T), r, np.array(program.lower), np.array(program.upper)
+    bound = simplex.descend(*rows, typical_size(r), step, u, simplex.room(*A.shape))
+    return Answer(step, u, bound) if bound >= 0 else None

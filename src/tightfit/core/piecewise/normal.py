@@ -11,8 +11,9 @@ from scipy.sparse.linalg import splu
 from tightfit.core import threads
 from tightfit.core.arrays import EPSILON, FloatArray
 from tightfit.core.errors import InputError
+from tightfit.core.piecewise import simplex
 
-BALANCE = 1e-11  # A'u counts as zero at this share of the terms that it sums.
+BALANCE = simplex.BALANCE
 _TILE = 100_000
 _WIDEST = 10_000
 _WIDEST_DENSE = 1500  # Beyond this many columns, a Gram matrix that is mostly zeros stays sparse.
@@ -35,13 +36,17 @@ def rounding(A: Any, coarseness: FloatArray) -> FloatArray:
     return 8 * EPSILON * np.sqrt(squared_lengths(A, 0)) * coarseness
 
 
-def basis(A: Any, noise: FloatArray, rows: int = 0) -> Any:
+def lost(rows: int) -> float:
+    """Return the share of its largest singular value that a factorisation's rounding can reach."""
+    return min(EPSILON * max(16, rows / 4), 1e-11)
+
+
+def basis(A: Any, noise: FloatArray) -> Any:
     """Return T such that ``A T`` has orthonormal columns, or if A is sparse, columns of length 1.
 
     A direction is left out if it is lost in the ``noise`` of the columns that make it up, or in the
-    rounding of a factorisation. If A is itself a factor, ``rows`` is the height that it came from.
+    rounding of a factorisation.
     """
-    lost = min(EPSILON * max(16, max(rows, A.shape[0]) / 4), 1e-11)
     lengths = np.sqrt(squared_lengths(A, 0))
     if not len(lengths):
         return np.empty((0, 0))
@@ -53,11 +58,12 @@ def basis(A: Any, noise: FloatArray, rows: int = 0) -> Any:
             R, failed = lapack.dpotrf(A.T @ A)
             if not failed:
                 T = lapack.dtrtri(R)[0]
-                if (lengths @ np.abs(T)).max() < 1e5 and (noise @ np.abs(T)).max() < 1:
+                floors = noise + lost(len(A)) * lengths.max()
+                if (lengths @ np.abs(T)).max() < 1e5 and (floors @ np.abs(T)).max() < 1:
                     return T
-            A = np.linalg.qr(A, mode="r")
-        _, values, directions = linalg.svd(A, full_matrices=False, check_finite=False)
-    kept = values > np.abs(directions) @ noise + lost * values[0]
+        R = np.linalg.qr(A, mode="r") if A.shape[0] >= A.shape[1] else A
+        _, values, directions = linalg.svd(R, full_matrices=False, check_finite=False)
+    kept = values > np.abs(directions) @ noise + lost(len(A)) * values[0]
     return directions[kept].T / values[kept]
 
 

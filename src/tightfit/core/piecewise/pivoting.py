@@ -13,6 +13,7 @@ import numpy as np
 from tightfit.core.arrays import EPSILON, FloatArray, IndexArray
 from tightfit.core.jit import kernel, subroutine
 from tightfit.core.matrix.quadratic import dot
+from tightfit.core.orthogonal import rotate
 
 SOLVED, UNFINISHED = -1, -2
 
@@ -104,17 +105,11 @@ def _directions(
 
 
 @subroutine
-def _rotate(upper: FloatArray, lower: FloatArray, c: float, s: float) -> None:
-    for j in range(len(upper)):
-        upper[j], lower[j] = c * upper[j] + s * lower[j], c * lower[j] - s * upper[j]
-
-
-@subroutine
 def _add(J: FloatArray, R: FloatArray, size: int, d: FloatArray) -> None:
     for k in range(len(d) - 1, size, -1):
         if d[k] != 0:
             length = math.hypot(d[k - 1], d[k])
-            _rotate(J[k - 1], J[k], d[k - 1] / length, d[k] / length)
+            rotate(J[k - 1], J[k], d[k - 1] / length, d[k] / length)
             d[k - 1] = length
     for k in range(size + 1):
         R[k, size] = d[k]
@@ -130,5 +125,5 @@ def _drop(J: FloatArray, R: FloatArray, size: int, place: int) -> None:
     for k in range(place, size):
         length = math.hypot(R[k, k], R[k + 1, k])
         c, s = R[k, k] / length, R[k + 1, k] / length
-        _rotate(R[k, k:size], R[k + 1, k:size], c, s)
-        _rotate(J[k], J[k + 1], c, s)
+        rotate(R[k, k:size], R[k + 1, k:size], c, s)
+        rotate(J[k], J[k + 1], c, s)

@@ -10,32 +10,49 @@ import math
 import numpy as np
 
 from tightfit.core.arrays import FloatArray, IndexArray
-from tightfit.core.jit import kernel, subroutine
+from tightfit.core.jit import kernel, subroutine, uncounted
+from tightfit.core.lanes import difference
 from tightfit.core.matrix.quadratic import dot
+from tightfit.core.orthogonal import add_multiple
+
+BALANCE = 1e-11  # A'u counts as zero at this share of the terms that it sums.
 
 
+def suits(rows: int, columns: int) -> bool:
+    """Its pivots grow in number with the columns. It cannot be interrupted, so it must be brief."""
+    return columns > 0 and rows * columns <= 2e6 and (columns <= 32 or rows * columns**2 <= 3e6)
+
+
+def room(rows: int, columns: int) -> tuple[FloatArray, FloatArray, IndexArray]:
+    """Return the working memory of ``descend``."""
+    return np.zeros((columns + 2, columns)), np.empty((4, rows)), np.empty(rows + columns, np.intp)
+
+
+@uncounted
 @kernel
 def descend(
     At: FloatArray,
     y: FloatArray,
     lower: FloatArray,
     upper: FloatArray,
-    jitter: float,
+    typical: float,
     theta: FloatArray,
     u: FloatArray,
-) -> None:
-    """Set theta and the multipliers, for orthonormal columns ``At``. The caller must check them.
+    memory: tuple[FloatArray, FloatArray, IndexArray],
+) -> float:
+    """Set theta and the multipliers, for orthonormal columns ``At``. Return their bound.
 
-    Ties are broken by moving each target by up to ``jitter``, but theta is for the true ones.
+    That is NaN unless they prove optimal. Ties are broken by moving each target by a small share
+    of their ``typical`` size, but theta is for the true ones.
     """
     d, m = At.shape
-    D, slots, pull = np.zeros((d, d)), np.empty(d, np.intp), np.empty(d)
-    r, side, v = np.empty(m), np.empty(m), np.empty(m)
-    times, rows = np.empty(m), np.empty(m, np.intp)
+    square, long, places = memory
+    D, pull, entries, slots, rows = square[:d], square[d], square[d + 1], places[:d], places[d:]
+    r, side, v, times = long[0], long[1], long[2], long[3]
     noise, pace = 0.0, 0.0
     for i in range(m):
         scrambled = ((i + 1) * (i + 1) * 2654435761) & 0xFFFFFFFF
-        r[i] = y[i] + jitter * (scrambled / 0xFFFFFFFF - 0.5)
+        r[i] = y[i] + 1e-11 * typical * (scrambled / 0xFFFFFFFF - 0.5)
         side[i], u[i] = (1.0, upper[i]) if r[i] > 0 else (-1.0, lower[i])
         noise += (upper[i] - lower[i]) * abs(At[i % d, i])
     for k in range(d):
@@ -47,9 +64,7 @@ def descend(
         for i in range(m):
             v[i] = 0.0
         for j in range(d):
-            factor, column = sign * D[slot, j], At[j]
-            for i in range(m):
-                v[i] += factor * column[i]
+            add_multiple(v, sign * D[slot, j], At[j])
         # The last step's length for its gain is a guess at how far to look for kinks.
         limit = 3 * pace * gain / dot(D[slot], D[slot]) if pace > 0 else math.inf
         count = _kinks_ahead(r, v, side, lower, upper, gain, limit, times, rows)
@@ -58,8 +73,7 @@ def descend(
         passed = _select(times, rows, count, v, lower, upper, gain)
         row, step, leaving = rows[passed], times[passed], slots[slot]
         pace = max(step / gain * dot(D[slot], D[slot]), pace / 2)
-        for i in range(m):
-            r[i] -= step * v[i]
+        add_multiple(r, -step, v)
         if leaving >= 0:
             side[leaving], r[leaving] = -sign, -sign * step
             _set_slope(At, u, pull, leaving, lower[leaving] if sign > 0 else upper[leaving])
@@ -69,7 +83,7 @@ def descend(
             _set_slope(At, u, pull, i, upper[i] if side[i] > 0 else lower[i])
         _set_slope(At, u, pull, row, 0.0)
         side[row], slots[slot] = 0.0, row
-        _exchange(D, At, slot, row)
+        _exchange(D, At, slot, row, entries)
     for _ in range(2):  # The second pass mends the drift of D.
         for k in range(d):
             pull[k] = dot(At[k], u)
@@ -80,8 +94,20 @@ def descend(
                 miss = y[row]
                 for j in range(d):
                     miss -= At[j, row] * theta[j]
-                for j in range(d):
-                    theta[j] += miss * D[k, j]
+                add_multiple(theta, miss, D[k])
+    for i in range(m):
+        u[i], r[i], v[i] = min(max(u[i], lower[i]), upper[i]), y[i], 0.0
+    for k in range(d):
+        pull[k] = dot(At[k], u)
+        for i in range(m):
+            r[i] -= theta[k] * At[k, i]
+            v[i] += At[k, i] ** 2
+    gap = span = terms = 0.0
+    for i in range(m):  # Row by row, so that the rounding of one huge loss hides nothing.
+        gap += difference(upper[i] if r[i] > 0 else lower[i], u[i]) * r[i]
+        span, terms = span + upper[i] - lower[i], terms + abs(u[i]) * math.sqrt(v[i])
+    bound, balanced = dot(u, r), math.sqrt(dot(pull, pull)) <= BALANCE * terms
+    return bound if balanced and gap <= 1e-12 * span * typical and gap <= 1e-9 * bound else math.nan
 
 
 @subroutine
@@ -172,9 +198,8 @@ def _select(
 
 
 @subroutine
-def _exchange(D: FloatArray, At: FloatArray, slot: int, row: int) -> None:
+def _exchange(D: FloatArray, At: FloatArray, slot: int, row: int, entries: FloatArray) -> None:
     """Update the edges for a new row in a slot."""
-    entries = np.empty(len(D))
     for j in range(len(D)):
         entries[j] = At[j, row]
     factor = 1 / dot(D[slot], entries)
@@ -182,6 +207,4 @@ def _exchange(D: FloatArray, At: FloatArray, slot: int, row: int) -> None:
         D[slot, j] *= factor
     for k in range(len(D)):
         if k != slot:
-            factor = dot(D[k], entries)
-            for j in range(len(D)):
-                D[k, j] -= factor * D[slot, j]
+            add_multiple(D[k], -dot(D[k], entries), D[slot])

@@ -1,49 +1,45 @@
 """Directions along which a design's columns are orthonormal, and those in which they cancel."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 
-from tightfit.core import threads
 from tightfit.core.arrays import FloatArray
+from tightfit.core.matrix.projection import whitener
 from tightfit.core.piecewise import normal
 from tightfit.core.piecewise.design import Design
 
-_TILE = 200_000
 _WELL_CONDITIONED = 1e-7  # The least eigenvalue of a Gram matrix over its largest.
-_DEPENDENT = 1e-13  # The same, where a Gram matrix is all there is to go by.
 
 
 @dataclass(frozen=True)
 class Whitening:
-    """For a design A and weights W, ``A @ seen`` is orthonormal under W and ``A @ unseen`` is 0."""
+    """For a design A, ``A @ seen`` is orthonormal under its weights and ``A @ unseen`` is 0."""
 
     seen: FloatArray
     unseen: FloatArray
 
 
-def whiten(design: Design, weights: FloatArray) -> Whitening:
-    """Use the Gram matrix where that is accurate, and otherwise a QR factor built in tiles."""
-    n, p = design.height, design.width
-    step = max(_TILE // p, 4 * p)
-    tiles = [np.arange(top, min(top + step, n)) for top in range(0, n, step)]
-    count = min(threads.available(), len(tiles))
-
-    def gram_of(share: int) -> Any:
-        return sum(normal.gram(design.take(rows), weights[rows]) for rows in tiles[share::count])
-
-    gram: Any = sum(threads.run(gram_of, range(count)))
-    values, vectors = linalg.eigh(gram.toarray() if sparse.issparse(gram) else gram, driver="evd")
-    if sparse.issparse(gram) or values[0] > _WELL_CONDITIONED * values[-1]:
-        kept = values > _DEPENDENT * values[-1]
-        return Whitening(vectors[:, kept] / np.sqrt(values[kept]), vectors[:, ~kept])
-    R: Any = np.empty((0, p))
-    for rows in tiles:
-        R = np.linalg.qr(np.vstack([R, design.take(rows) * np.sqrt(weights[rows, None])]), "r")
-    seen = normal.basis(R, normal.rounding(R, design.coarseness), n)
-    return Whitening(seen, linalg.qr(seen)[0][:, seen.shape[1] :])
+def whiten(design: Design) -> Whitening:
+    """Restate the whitener of the data matrix for a design that has all its rows and columns."""
+    matrix, p = design.matrix, len(design.scale)
+    white = whitener(matrix, varying := matrix.varies.nonzero()[0])
+    assert white is not None  # Callers refuse what is too wide.
+    stretches = np.sqrt(normal.squared_lengths(white.matrix, 1))
+    B = white.matrix[stretches * normal.lost(matrix.rows.n_rows) < stretches.min(initial=1.0)]
+    rank = len(B)
+    seen, unseen = np.zeros((design.width, rank + design.intercept)), np.empty((design.width, 0))
+    seen[varying, :rank], seen[p:, rank:] = B.T, 1.0
+    if rank < p:
+        unseen = np.zeros((design.width, p - rank))
+        unseen[:p] = linalg.qr(seen[:p, :rank])[0][:, rank:] if rank else np.eye(p)
+    if design.intercept and not isinstance(design.X, np.ndarray):  # Its columns are not centred.
+        means = (matrix.shift - design.shift + matrix.remainder) / design.scale
+        seen[p, :rank], unseen[p] = -means @ seen[:p, :rank], -means @ unseen[:p]
+        unseen = np.linalg.qr(unseen)[0]
+        seen -= unseen @ (unseen.T @ seen)
+    return Whitening(seen, unseen)
 
 
 def is_well_conditioned(design: Design) -> bool:

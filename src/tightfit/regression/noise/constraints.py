@@ -9,9 +9,9 @@ from scipy import sparse
 
 from tightfit.core import checks
 from tightfit.core.arrays import FloatArray
+from tightfit.core.conic import solve_checked
 from tightfit.core.errors import InfeasibleError, InputError
 from tightfit.core.piecewise import normal, whitening
-from tightfit.core.piecewise.checked import solve_checked
 from tightfit.core.piecewise.polyhedron import Polyhedron, refuse_too_wide
 from tightfit.core.piecewise.program import Program, typical_size
 from tightfit.core.stopping import StoppingRule
@@ -97,7 +97,7 @@ class Constraints:
         design = self.data.design
         if self.functions or not self.labels or whitening.is_well_conditioned(design):
             return theta
-        unseen = whitening.whiten(design, self.data.weights).unseen
+        unseen = whitening.whiten(design).unseen
         if not unseen.size:
             return theta
         G, h = self.halfspaces()

@@ -25,7 +25,7 @@ class Gaussian(Likelihood):
         return EPSILON * self.null + min((1e-12 * intercept) ** 2, self.null)
 
     def rounds(self, start: FloatArray, stop: StoppingRule) -> Iterator[Answer]:
-        whitening = whiten(self.data.design, self.data.weights)
+        whitening = whiten(self.data.design)
         strict = not (self.constraints.functions or whitening.unseen.size)
         method = self._project if strict else self._solve_on_root
         return method(whitening, start, stop)

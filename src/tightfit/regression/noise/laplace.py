@@ -11,6 +11,7 @@ from tightfit.core.piecewise.conic import Conic
 from tightfit.core.piecewise.exact import Exact
 from tightfit.core.piecewise.program import Answer, Program, Solver
 from tightfit.core.stopping import StoppingRule
+from tightfit.regression.noise import small
 from tightfit.regression.noise.problem import Likelihood, Solution
 
 
@@ -19,6 +20,10 @@ class Laplace(Likelihood):
 
     def loss(self, r: FloatArray) -> float:
         return self.data.mean(np.abs(r))
+
+    def solve(self, stop: StoppingRule, verbose: bool = False) -> Solution:
+        found = small.solve(self.data, (-1.0, 1.0), 0.0, False, stop) if self.is_free else None
+        return found or super().solve(stop, verbose)
 
     def rounds(self, start: FloatArray, stop: StoppingRule) -> Iterator[Answer]:
         data = self.data

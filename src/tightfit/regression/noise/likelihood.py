@@ -12,7 +12,6 @@ from tightfit.core.errors import InputError
 from tightfit.core.stopping import StoppingRule
 from tightfit.regression.least_squares.linear_regression import LinearRegression
 from tightfit.regression.noise.base import NoiseRegressor
-from tightfit.regression.noise.constraints import check_constraints
 from tightfit.regression.noise.custom import Custom
 from tightfit.regression.noise.data import check_data, check_target
 from tightfit.regression.noise.gaussian import Gaussian, log_density
@@ -171,10 +170,8 @@ def problem_of(model: Any, X: Any, y: Any, sample_weight: Any, offset: Any = Non
             f"loss, not {noise!r}."
         )
     data = check_data(X, y, sample_weight, model.fit_intercept, offset)
-    constraints = check_constraints(data, model.bounds, model.constraints)
-    return (
-        Custom(constraints, scale, noise) if callable(noise) else _NOISES[noise](constraints, scale)
-    )
+    terms = data, model.bounds, model.constraints, scale
+    return Custom(*terms, noise) if callable(noise) else _NOISES[noise](*terms)
 
 
 def _check_scale(scale: Any) -> float | None:

@@ -1,5 +1,6 @@
 """The pinball loss of a quantile, with an l1 penalty."""
 
+import functools
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,9 +11,9 @@ from tightfit.core.piecewise import merging
 from tightfit.core.piecewise.exact import Exact
 from tightfit.core.piecewise.program import Answer, Program, typical_size
 from tightfit.core.stopping import StoppingRule
-from tightfit.regression.noise.constraints import check_constraints
+from tightfit.regression.noise import small
 from tightfit.regression.noise.data import Data
-from tightfit.regression.noise.problem import Problem
+from tightfit.regression.noise.problem import Problem, Solution
 
 _FEW_COLUMNS = 60  # Up to this many are all solved for at once.
 
@@ -21,10 +22,18 @@ class Pinball(Problem):
     """The mean of ``max(quantile r, (quantile - 1) r)``, plus ``prices @ |theta|``."""
 
     def __init__(self, data: Data, quantile: float, alpha: float, standardize: bool) -> None:
-        super().__init__(check_constraints(data))
-        scale = data.design.scale
-        self.quantile = quantile
-        self.prices = alpha * (np.ones(len(scale)) if standardize else 1 / scale)
+        super().__init__(data)
+        self.quantile, self.alpha, self.standardize = quantile, alpha, standardize
+
+    @functools.cached_property
+    def prices(self) -> FloatArray:
+        design = self.data.design
+        return self.alpha * (design.matrix.deviations() if self.standardize else 1) / design.scale
+
+    def solve(self, stop: StoppingRule, verbose: bool = False) -> Solution:
+        slopes = self.quantile - 1, self.quantile
+        found = small.solve(self.data, slopes, self.alpha, self.standardize, stop)
+        return found or super().solve(stop, verbose)
 
     def loss(self, r: FloatArray) -> float:
         above, below = self.data.mean(np.maximum(r, 0.0)), self.data.mean(np.minimum(r, 0.0))
@@ -49,8 +58,9 @@ class Pinball(Problem):
         design, n, p = self.data.design, self.data.design.height, len(self.prices)
         # No multipliers can correlate more than this with a column of variance 1.
         useful = self.prices < max(self.quantile, 1 - self.quantile)
-        together = useful.sum() <= _FEW_COLUMNS or not self.prices.any()
-        columns, theta = useful.nonzero()[0] if together else np.empty(0, np.intp), start
+        useful &= design.matrix.varies
+        together = useful.sum() <= _FEW_COLUMNS
+        columns, theta = np.flatnonzero(useful & (together | (self.prices == 0))), start
         batch = 30
         while True:
             places = np.append(columns, np.arange(p, design.width))
@@ -73,9 +83,13 @@ class Pinball(Problem):
     ) -> Iterator[Answer]:
         data, prices = self.data, self.prices[columns]
         design, extra = data.design.narrowed(columns), Program.empty(len(start))
-        if prices.any():  # The penalty on a coefficient is the loss of one more row.
-            eye = sparse.eye_array if sparse.issparse(design.X) else np.eye
-            extra = Program(eye(len(columns), len(start)), np.zeros(len(columns)), -prices, prices)
+        if len(paid := prices.nonzero()[0]):  # The penalty on one is the loss of one more row.
+            eye = (
+                sparse.eye_array(len(start), format="csr")
+                if sparse.issparse(design.X)
+                else np.eye(len(start))
+            )
+            extra = Program(eye[paid], np.zeros(len(paid)), -prices[paid], prices[paid])
         slopes = data.weighted(self.quantile - 1), data.weighted(self.quantile)
         fit = merging.Fit(design, data.y, *slopes, extra)
         return merging.rounds(fit, start, Exact(design.coarseness, stop))

@@ -6,6 +6,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,8 @@ from tightfit.core.arrays import FloatArray
 from tightfit.core.certificate import Certificate
 from tightfit.core.piecewise.program import Answer, last_round
 from tightfit.core.stopping import StoppingRule
-from tightfit.regression.noise.constraints import Constraints
+from tightfit.regression.noise.constraints import Constraints, check_constraints
+from tightfit.regression.noise.data import Data
 
 
 @dataclass(frozen=True)
@@ -29,8 +31,13 @@ class Problem(ABC):
     least = 0.0
     """The bound that holds without any proof."""
 
-    def __init__(self, constraints: Constraints) -> None:
-        self.constraints, self.data = constraints, constraints.data
+    def __init__(self, data: Data, bounds: Any = None, constraints: Any = None) -> None:
+        self.data, self._limits = data, (bounds, constraints)
+        self.is_free = bounds is None and constraints is None
+
+    @functools.cached_property
+    def constraints(self) -> Constraints:
+        return check_constraints(self.data, *self._limits)
 
     @abstractmethod
     def loss(self, r: FloatArray) -> float:
@@ -91,8 +98,8 @@ class Problem(ABC):
 class Likelihood(Problem):
     """A problem whose minimum is a maximum of the likelihood."""
 
-    def __init__(self, constraints: Constraints, scale: float | None) -> None:
-        super().__init__(constraints)
+    def __init__(self, data: Data, bounds: Any, constraints: Any, scale: float | None) -> None:
+        super().__init__(data, bounds, constraints)
         self.given_scale = scale
 
     @abstractmethod

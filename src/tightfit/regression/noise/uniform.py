@@ -77,7 +77,7 @@ class _LinearTube(_Tube):
         super().__init__(constraints)
         self.basis, self.rank = np.eye(len(start)), len(start)
         if not whitening.is_well_conditioned(self.design):
-            found = whitening.whiten(self.design, constraints.data.weights)
+            found = whitening.whiten(self.design)
             self.basis, self.rank = np.hstack([found.seen, found.unseen]), found.seen.shape[1]
         self.axes, self.stop = np.diag(np.append(np.full(len(start), _LONG), 1.0)), stop
         # From an origin far below, t pulls as hard when the residuals are tiny.
