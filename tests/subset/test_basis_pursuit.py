@@ -6,6 +6,7 @@ from scipy import linalg, sparse
 
 from subset.oracles import awkward_system, least_l1
 from tightfit import ConvergenceWarning, InfeasibleError, InputError, basis_pursuit
+from tightfit.regression.pursuit import candidates
 
 
 def system(rows, columns, used, seed=0):
@@ -30,6 +31,17 @@ def test_awkward_systems_are_proven_and_agree_with_highs(layout):
         assert_is_proven(A, b, result := basis_pursuit(layout(A), b))
         if seed < 40:
             assert result.certificate.objective == pytest.approx(least_l1(A, b), rel=1e-6)
+
+
+def test_steps_on_a_few_columns_give_the_answer_of_all(monkeypatch):
+    A, b, _ = system(40, 700, 20)
+    tied = np.hstack([np.eye(64), linalg.hadamard(64) / 8] * 2)
+    monkeypatch.setattr(candidates, "_IN_CACHE", 0)
+    for given, right in (A, b), (np.asfortranarray(A), b), (tied, tied[:, 50:80].sum(axis=1)):
+        assert_is_proven(given, right, basis_pursuit(given, right))
+    A[9], b[9] = A[2] - 2 * A[5], 1
+    with pytest.raises(InfeasibleError, match="rows 2, 5, 9 contradict"):
+        basis_pursuit(A, b)
 
 
 def test_a_sparse_vector_is_recovered_with_exact_zeros():

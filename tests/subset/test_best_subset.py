@@ -14,7 +14,7 @@ from reference import data_file, simulate
 from subset.oracles import awkward_table, enumerate_subsets, objective
 from tightfit import BestSubset, ConvergenceWarning, InputError
 from tightfit.core.cluster import connection
-from tightfit.regression.subset import frontier, root, swaps
+from tightfit.regression.subset import copying, frontier, narrow, root, swaps
 from tightfit.regression.subset.audit import certify
 
 
@@ -42,11 +42,14 @@ def noise(rows, columns, seed=0, correlation=0.8):
 @pytest.fixture
 def _without_guesses(monkeypatch):
     """Swaps find nearly every small optimum, which would hide a tree that prunes too much."""
-    monkeypatch.setattr(swaps, "guess", lambda problem, most, *_: [problem.keep[:0]] * (most + 1))
+    monkeypatch.setattr(swaps, "guess", lambda *_: None)
+    monkeypatch.setattr(narrow, "search", lambda *_: None)
 
 
 @pytest.mark.parametrize("first", range(0, 400, 100))
-def test_awkward_tables_agree_with_enumeration(first):
+def test_awkward_tables_agree_with_enumeration(first, monkeypatch):
+    if first == 300:  # As for a large table.
+        monkeypatch.setattr(copying, "_MOST_VALUES", 0)
     for seed in range(first, first + 100):
         X, y, weights, k, options = awkward_table(seed)
         given = sparse.csr_array(X) if seed % 4 == 0 else X
@@ -60,7 +63,7 @@ def test_awkward_tables_agree_with_enumeration(first):
         [],
         [(frontier, "_SHORTEST_SLICE", 1.0), (frontier, "_LONGEST_SLICE", 5000.0)],
         [(root, "_MOST_STACK_VALUES", 1)],
-        [(root, "_ALWAYS_SQUARE", 0)],
+        [(root, "_ALWAYS_SQUARE", 0), (copying, "_MOST_VALUES", 0)],
     ],
     ids=["whole", "short slices", "two levels", "wide root"],
 )

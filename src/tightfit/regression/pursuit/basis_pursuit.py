@@ -101,11 +101,7 @@ def basis_pursuit(
             f"b must have one entry for each of the {A.shape[0]} rows of A, not shape {b.shape}."
         )
     checks.check_finite("b", b)
-    with (
-        threads.using(n_jobs),
-        threads.lend_to_blas(1000 * A.size),
-        progress("Adding columns", min(A.shape), verbose) as advance,
-    ):
+    with threads.using(n_jobs), progress("Adding columns", min(A.shape), verbose) as advance:
         with np.errstate(invalid="ignore"):
             system = System(A, b, precision, labels)
         if not system.is_finite:

@@ -1,7 +1,7 @@
 """Kernels that fit b by the active columns, each with a fixed sign and a weight of at least 0."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,8 +9,10 @@ from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.cholesky import backward
 from tightfit.core.jit import kernel, subroutine
 from tightfit.core.matrix.quadratic import dot
+from tightfit.core.matrix.vectors import accumulate, correlate
+from tightfit.core.orthogonal import add_multiple, append, rotate
 
-_ORTHOGONAL = 1e-12  # A column with a smaller cosine is orthogonal to the residual.
+ORTHOGONAL = 1e-12  # A column with a smaller cosine is orthogonal to the residual.
 
 
 class Active(NamedTuple):
@@ -26,58 +28,80 @@ class Active(NamedTuple):
 
 
 @kernel
-def ascend(
+def run(
     a: Active,
     size: int,
     dual: FloatArray,
-    levels: FloatArray,
-    slopes: FloatArray,
+    A: Any,
+    columns: IndexArray,
+    row_factors: FloatArray,
     lengths: FloatArray,
-) -> int:
-    """Move u along the residual r until a column's level reaches 1 or -1, and return that column.
+    all_levels: FloatArray,
+    most: int,
+    enough: float,
+) -> tuple[int, int]:
+    """Move u along the residual r until a column's level reaches 1 or -1, and let that enter.
 
-    ``levels`` is ``A'u`` and ``slopes`` is ``A'r``. Return -1 if no level moves.
+    A stores just ``columns``, and a level is an entry of ``A'u``. Go on until ``r'r`` is small
+    ``enough`` or no level moves. Return the size and the steps.
     """
-    for i in range(size):
-        slopes[a.columns[i]] = 0.0
-    noise = _ORTHOGONAL * math.sqrt(dot(a.residual, a.residual))
-    first, step = -1, np.inf
-    for j in range(len(levels)):
-        speed = abs(slopes[j])
-        # The constant breaks ties for the fastest, and is too small to spoil the bound.
-        room = max(1 - levels[j] * math.copysign(1.0, slopes[j]), 1e-14)
-        if room < step * speed and speed > noise * lengths[j]:
-            first, step = j, room / speed
-    if first >= 0:
-        _add(levels, step, slopes)
-        _add(dual, step, a.residual)
-    return first
+    m, count = len(dual), len(columns)
+    places, is_active = np.empty(count, np.intp), np.zeros(len(lengths), np.intp)
+    table, vector, sign = np.zeros((4, count)), np.empty(m), np.empty(1)
+    levels, slopes, floors, zeros = table[0], table[1], table[2], table[3]
+    for k in range(count):
+        places[k], levels[k], floors[k] = k, all_levels[columns[k]], lengths[columns[k]]
+    for steps in range(most):
+        square = dot(a.residual, a.residual)
+        if size == len(a.z) or (steps and square <= enough):
+            return size, steps
+        for i in range(m):
+            vector[i] = a.residual[i] * row_factors[i]
+        correlate(A, places, zeros, vector, slopes)
+        for i in range(size):
+            is_active[a.columns[i]] = steps + 1
+        first, step, noise = -1, np.inf, ORTHOGONAL * math.sqrt(square)
+        for k in range(count):
+            if is_active[columns[k]] > steps:
+                slopes[k] = 0.0
+            speed = abs(slopes[k])
+            # The constant breaks ties for the fastest, and is too small to spoil the bound.
+            room = max(1 - levels[k] * math.copysign(1.0, slopes[k]), 1e-14)
+            if room < step * speed and speed > noise * floors[k]:
+                first, step = k, room / speed
+        if first < 0:
+            return size, steps
+        add_multiple(levels, step, slopes)
+        add_multiple(dual, step, a.residual)
+        q, sign[0] = a.Q[size], math.copysign(1.0, slopes[first])
+        for i in range(m):
+            q[i] = 0.0
+        accumulate(A, places[first : first + 1], zeros, sign, q)
+        for i in range(m):
+            q[i] *= row_factors[i]
+        a.columns[size], a.signs[size], a.weights[size] = columns[first], sign[0], 0.0
+        size = _enter(a, size, vector)
+    return size, most
 
 
-@kernel
-def enter(a: Active, size: int, new: int, sign: float, column: FloatArray) -> int:
-    """Add a column, refit while dropping those whose weight reaches 0, and return the size.
+@subroutine
+def _enter(a: Active, size: int, fitted: FloatArray) -> int:
+    """Take in the column at ``size``, refit while dropping any whose weight reaches 0, and count.
 
     This is the inner loop of Lawson and Hanson's non-negative least squares.
     """
-    q, parts = a.Q[size], np.zeros(size + 1)
-    for i in range(len(q)):
-        q[i] = sign * column[i]
-    length = _project_out(a.Q, size, q, parts)
-    for i in range(len(q)):
-        q[i] /= length
-    parts[size] = length
-    for i in range(size + 1):
-        a.R[i, size] = parts[i]
-    a.columns[size], a.signs[size], a.weights[size] = new, sign, 0.0
+    q = a.Q[size]
+    append(a.Q, a.R, size)
     before = dot(a.residual, a.residual)
     a.z[size] = dot(q, a.residual)
-    _add(a.residual, -a.z[size], q)
+    add_multiple(a.residual, -a.z[size], q)
     size += 1
     # Rounding leaves a part of the residual among the columns, which grows as the rest shrinks.
     if size % 16 == 0 or dot(a.residual, a.residual) < before / 2:
-        _project_out(a.Q, size, a.residual, a.z)
-    fitted = parts
+        for i in range(size):
+            part = dot(a.Q[i], a.residual)
+            a.z[i] += part
+            add_multiple(a.residual, -part, a.Q[i])
     while True:
         backward(a.R, size, a.z, fitted)
         leaving, share = -1, 1.0
@@ -104,36 +128,8 @@ def _leave(a: Active, size: int, place: int) -> int:
         a.columns[i], a.signs[i], a.weights[i] = a.columns[i + 1], a.signs[i + 1], a.weights[i + 1]
         length = math.hypot(a.R[i, i], a.R[i + 1, i])
         cos, sin = a.R[i, i] / length, a.R[i + 1, i] / length
-        _rotate(a.R[i, i:last], a.R[i + 1, i:last], cos, sin)
-        _rotate(a.Q[i], a.Q[i + 1], cos, sin)
+        rotate(a.R[i, i:last], a.R[i + 1, i:last], cos, sin)
+        rotate(a.Q[i], a.Q[i + 1], cos, sin)
         a.z[i], a.z[i + 1] = cos * a.z[i] + sin * a.z[i + 1], cos * a.z[i + 1] - sin * a.z[i]
-    _add(a.residual, a.z[last], a.Q[last])
+    add_multiple(a.residual, a.z[last], a.Q[last])
     return last
-
-
-@subroutine
-def _project_out(Q: FloatArray, size: int, vector: FloatArray, parts: FloatArray) -> float:
-    """Move a vector's parts along Q's rows into ``parts``, and return the length that is left."""
-    square = dot(vector, vector)
-    for _ in range(2):  # Once more after much cancellation, which is enough (Kahan, Parlett).
-        before = square
-        for i in range(size):
-            part = dot(Q[i], vector)
-            parts[i] += part
-            _add(vector, -part, Q[i])
-        square = dot(vector, vector)
-        if square > before / 4:
-            break
-    return math.sqrt(square)
-
-
-@subroutine
-def _add(u: FloatArray, share: float, v: FloatArray) -> None:
-    for i in range(len(u)):
-        u[i] += share * v[i]
-
-
-@subroutine
-def _rotate(u: FloatArray, v: FloatArray, cos: float, sin: float) -> None:
-    for i in range(len(u)):
-        u[i], v[i] = cos * u[i] + sin * v[i], cos * v[i] - sin * u[i]

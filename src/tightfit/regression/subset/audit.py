@@ -35,11 +35,11 @@ def certify(
     check_columns(X, len(model.coef_), None if names is None else list(names), "The model")
     sample = check_sample(X, y, sample_weight, model.keep, model.fit_intercept, offset)
     with threads.using(model.n_jobs):
-        problem = sample.problem(tol)
+        problem = Problem(sample, tol)
         objective = _objective(model, sample, problem)
         solver = Solver(problem, StoppingRule(tol, None, model.time_limit), model.restarts)
         solver.guess(model.k_ - len(sample.keep))
-        solver.prove(added := len(solver.fits) - 1, enough=np.empty(0))
+        solver.prove(added := solver.most, enough=[])
     best = solver.certificate(added, time.perf_counter() - start)
     size = max(objective, best.size) if math.isfinite(objective) else best.size
     audited = replace(best, objective=objective, bound=min(best.bound, objective), size=size)

@@ -1,8 +1,8 @@
 """``BestSubset``: least squares on the proven best few columns."""
 
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
@@ -21,6 +21,7 @@ from tightfit.core.stopping import StoppingRule
 from tightfit.regression.prediction import product
 from tightfit.regression.subset import sizes
 from tightfit.regression.subset.plots import plot_sizes
+from tightfit.regression.subset.problem import Problem
 from tightfit.regression.subset.sample import MOST_ADDED, Sample, check_sample
 from tightfit.regression.subset.solver import Solver
 
@@ -65,8 +66,9 @@ class BestSubset(RegressorMixin, BaseEstimator):
         Use the whole ``time_limit`` to prove the other sizes too. By default they get about a
         second more than the size that is returned took.
     fit_intercept : bool
-    restarts : int
-        How often the search by swaps is shaken up. More can find better subsets of wide data.
+    restarts : int, optional
+        How often the search by swaps is shaken up. By default, where no proof can follow, it only
+        gets time in proportion to the size of X. 10 or more can find better subsets of wide data.
     tol : float
         The relative gap at which a subset counts as optimal.
     max_iter : int, optional
@@ -110,7 +112,7 @@ class BestSubset(RegressorMixin, BaseEstimator):
         rule: str = "min",
         all_sizes: bool = False,
         fit_intercept: bool = True,
-        restarts: int = 10,
+        restarts: int | None = None,
         tol: float = 1e-6,
         max_iter: int | None = None,
         time_limit: float | None = 60,
@@ -146,22 +148,25 @@ class BestSubset(RegressorMixin, BaseEstimator):
         training rows and returns X with its missing cells filled from those alone.
         """
         start, stop = time.perf_counter(), StoppingRule(self.tol, self.max_iter, self.time_limit)
-        restarts = checks.check_integer("restarts", self.restarts, 0)
+        restarts = self.restarts
+        if restarts is not None:
+            checks.check_integer("restarts", restarts, 0)
         all_sizes = checks.check_flag("all_sizes", self.all_sizes)
         sample = check_sample(X, y, sample_weight, self.keep, self.fit_intercept)
+        sample.refill = refill
         with threads.using(self.n_jobs):
-            solver = Solver(sample.problem(stop.tol), stop, restarts, all_sizes)
-            choice = self._solve(solver, replace(sample, refill=refill), groups)
+            solver = Solver(Problem(sample, stop.tol), stop, restarts, all_sizes)
+            choice = self._solve(solver, sample, groups)
         kept, seconds = len(sample.keep), time.perf_counter() - start
         if hasattr(X, "columns") or hasattr(self, "feature_names_in_"):
             validate_data(self, X if hasattr(X, "columns") else sample.X, skip_check_array=True)
         self.n_features_in_ = sample.X.shape[1]
-        self.subsets_ = {
-            kept + added: _subset(solver, added, seconds) for added in range(len(solver.fits))
-        }
-        self.k_ = kept + min(choice.added, len(solver.fits) - 1)
-        tried = kept + np.arange(max(map(len, choice.results.values()), default=0))
-        self.selection_ = {"size": tried, **choice.results} if choice.results else {}
+        self.subsets_ = dict(enumerate(_subsets(solver, seconds), kept))
+        self.k_ = kept + min(choice.added, solver.most)
+        self.selection_ = {}
+        if choice.results:
+            tried = len(next(iter(choice.results.values())))
+            self.selection_ = {"size": np.arange(kept, kept + tried), **choice.results}
         best = self.subsets_[self.k_]
         self.coef_, self.support_ = np.zeros(sample.X.shape[1]), np.zeros(sample.X.shape[1], bool)
         self.coef_[best.columns], self.support_[best.columns] = best.coef, True
@@ -181,9 +186,8 @@ class BestSubset(RegressorMixin, BaseEstimator):
             splits = check_splits(self.cv, sample.X, sample.y, groups, sample.weights)
             choice = sizes.by_cross_validation(solver, sample, most, self.verbose, splits, rule)
         solver.guess(choice.added)
-        added = len(solver.fits) - 1
-        with progress("Proving", added, self.verbose) as advance:
-            solver.prove_up_to(added, advance)
+        with progress("Proving", solver.most, self.verbose) as advance:
+            solver.prove_up_to(solver.most, advance)
         return choice
 
     def predict(self, X: Any) -> FloatArray:
@@ -239,7 +243,7 @@ def _check_size(name: str, size: Any, sample: Sample) -> int:
         raise InputError(
             f"{name}={size} is less than the {len(sample.keep)} columns to keep, which it counts."
         )
-    if min(added, sample.X.shape[1] - len(sample.keep), sample.rows.n_rows) > MOST_ADDED:
+    if min(added, sample.X.shape[1] - len(sample.keep), sample.n_rows) > MOST_ADDED:
         raise InputError(
             f"{name}={size} is too large: at most {MOST_ADDED} columns can be selected. "
             "Use the lasso or MCP for more."
@@ -247,12 +251,18 @@ def _check_size(name: str, size: Any, sample: Sample) -> int:
     return added
 
 
-def _subset(solver: Solver, added: int, seconds: float) -> Subset:
-    """Put one size's fit in the user's units. A kept column that is dependent gets a zero."""
-    problem, fit = solver.problem, solver.fits[added]
-    columns = np.union1d(fit.columns, problem.keep) if len(problem.keep) else fit.columns
-    coef = np.zeros(len(columns))
-    coef[columns.searchsorted(fit.columns)] = fit.coef * problem.unit
-    coef *= problem.data.factor[columns]
-    intercept = float(problem.data.intercepts(0, columns, coef))
-    return Subset(columns, coef, intercept, solver.certificate(added, seconds))
+def _subsets(solver: Solver, seconds: float) -> Iterator[Subset]:
+    """Put each size's fit in the user's units. A kept column that is dependent gets a zero."""
+    problem, table = solver.problem, solver.fits.columns
+    coefs, intercepts = problem.in_user_units(solver.fits)
+    counts, has_dependent = (
+        np.add.reduce(table >= 0, 1).tolist(),
+        len(problem.kept) < len(problem.keep),
+    )
+    for added, intercept in enumerate(intercepts.tolist()):
+        columns, coef = table[added, : counts[added]], coefs[added, : counts[added]]
+        if has_dependent:
+            every = np.union1d(columns, problem.keep)
+            coef, known = np.zeros(len(every)), coef
+            coef[every.searchsorted(columns)], columns = known, every
+        yield Subset(columns, coef, intercept, solver.certificate(added, seconds))

@@ -1,29 +1,26 @@
 """Least squares on a few columns. A *loss* is the residual sum of squares over that of none."""
 
 import functools
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
 
-from tightfit.core import threads
+from tightfit.core import checks, threads
 from tightfit.core.arrays import EPSILON, FloatArray, IndexArray
 from tightfit.core.lanes import padded
 from tightfit.core.matrix.block import Block
+from tightfit.core.matrix.moments import NotFiniteError, measure
+from tightfit.core.matrix.rows import Rows
 from tightfit.core.matrix.standardized import DataMatrix
+from tightfit.regression.subset import fits
+from tightfit.regression.subset.copying import copy_of
+from tightfit.regression.subset.fits import Factor, Fits
+from tightfit.regression.subset.sample import Sample
 
 _LEAST_NOISE = 2e-11
+_GRAM_COLUMNS = 128, 500  # The most for a whole Gram matrix: of wide data, and of tall.
 _SMALL = 1e6  # Up to this many multiplications, reflecting the rows costs no more than a Gram.
-
-
-@dataclass(frozen=True)
-class Fit:
-    """Independent columns, their coefficients when all is standardised, and the loss."""
-
-    columns: IndexArray
-    coef: FloatArray
-    loss: float
 
 
 class Triangle(NamedTuple):
@@ -42,24 +39,49 @@ def reflect(matrix: FloatArray) -> FloatArray:
 class Problem:
     """Standardised columns Z, a target y of mean square 1, and the columns that must be kept."""
 
-    def __init__(self, data: DataMatrix, keep: IndexArray, tol: float) -> None:
-        p = data.n_columns
-        self.data, self.keep, self.tol = data, keep, tol
-        self.null_loss = float(data.mean_squares[p] > 0)
-        self.unit = float(np.sqrt(data.mean_squares[p])) or 1.0
-        means = np.abs(data.means[:p]) * data.factor
+    def __init__(self, sample: Sample, tol: float) -> None:
+        self.sample, self.keep, self.tol = sample, sample.keep, tol
+        self.copy = copy_of(sample)
+        if self.copy is None:
+            means, scales = self.data.means, np.sqrt(self.data.mean_squares)
+            self.means, self.scales, level, unit = means[:-1], scales[:-1], means[-1], scales[-1]
+        else:
+            _, means, scales = self.copy
+            self.means, self.scales, level, unit = means[1:], scales[1:], means[0], scales[0]
+        self.level, self.unit, self.null_loss = float(level), float(unit) or 1.0, float(unit > 0)
+        free = self.scales > 0
+        self.scales = np.where(free, self.scales, 1.0)
         # A column that others explain up to this much is dependent: the rest is its rounding.
-        self.noise = np.maximum(_LEAST_NOISE, 16 * EPSILON * means)
-        free = data.varies.copy()
-        free[keep] = False
-        self.free = np.flatnonzero(free)
+        self.noise = np.maximum(np.abs(self.means / self.scales) * (16 * EPSILON), _LEAST_NOISE)
+        self.kept = self.keep
+        """Those of ``keep`` that do not depend on the ones before them."""
+        if len(self.keep):
+            free[self.keep], base = False, fits.with_room(None, 1, len(self.keep))
+            fits.improve(base, self.keep[None], self.factor(self.keep), self.noise)
+            self.kept = base.columns[base.columns >= 0]
+        self.free = free.nonzero()[0]
 
     @functools.cached_property
-    def base(self) -> Fit:
-        """The fit by the kept columns alone."""
-        if not len(self.keep):
-            return Fit(self.keep, np.empty(0), self.null_loss)
-        return self.fit([self.keep])[0]
+    def data(self) -> DataMatrix:
+        """The rows in place. Their first pass also finds values of X that are not finite."""
+        sample = self.sample
+        rows = Rows.of(sample.X, sample.y[:, None], sample.weights, sample.names)
+        has_gram = rows.n_columns <= min(max(rows.n_rows, _GRAM_COLUMNS[0]), _GRAM_COLUMNS[1])
+        try:
+            return DataMatrix(rows, sample.centered, measure(rows, sample.centered, has_gram))
+        except NotFiniteError:
+            checks.check_finite("X", sample.X, sample.names)
+            raise
+
+    @property
+    def n_values(self) -> int:
+        """The number of values that one pass reads."""
+        return self.data.rows.n_values if self.copy is None else self.copy.matrix.size
+
+    def in_user_units(self, found: Fits) -> tuple[FloatArray, FloatArray]:
+        """Return the coefficients and the intercept of each fit."""
+        coefs = found.coefs * self.unit / self.scales[found.columns]
+        return coefs, self.level - np.add.reduce(coefs * self.means[found.columns], 1)
 
     def margin(self, loss: float) -> float:
         """Return the gap that ``tol`` allows at a loss."""
@@ -79,9 +101,18 @@ class Problem:
     @functools.cached_property
     def target_correlations(self) -> FloatArray:
         """``Z'y``."""
+        if self.copy is not None:
+            return self.copy.matrix[:, 0] @ self.copy.matrix[:, 1:]
         if self.data.has_gram:
             return self.data.target_correlations(0) / self.unit
         return self.correlations(self.keep[:0], np.ones((1, 1)))[0]
+
+    def most_gain(self) -> float:
+        """Return the most that a single column can take off the loss, if none is kept."""
+        rounding = 2e-7
+        if self.copy is None:
+            rounding = self.data.rounding[:-1].max() + self.data.rounding[-1] / self.unit
+        return float(np.abs(self.target_correlations).max() ** 2 + 2 * rounding**2)
 
     def loss(self, columns: IndexArray, coef: FloatArray) -> float:
         """Return the loss of any coefficients of Z, from the rows."""
@@ -127,22 +158,10 @@ class Problem:
             out = reflect(np.vstack([out, tile]))
         return out
 
-    def fit(self, subsets: list[IndexArray]) -> list[Fit]:
-        """Fit each subset, less any column that depends on those before it."""
-        used = np.unique(np.concatenate(subsets))
-        matrix = self.triangle(used).matrix
-        return [self._fit(matrix, used, columns) for columns in subsets]
-
-    def _fit(self, matrix: FloatArray, used: IndexArray, columns: IndexArray) -> Fit:
-        while count := len(columns):
-            part = matrix[:, np.append(used.searchsorted(columns), -1)]
-            packed = lapack.dgeqrf(part)[0]
-            pivots = np.zeros(count)
-            pivots[: len(packed)] = np.abs(packed.diagonal()[:count])
-            dependent = pivots <= np.maximum.accumulate(self.noise[columns])
-            if not dependent.any():
-                coef = lapack.dtrtrs(packed[:count, :count], packed[:count, -1])[0]
-                residual = part[:, -1] - part[:, :-1] @ coef
-                return Fit(columns, coef, float(residual @ residual))
-            columns = np.delete(columns, dependent.argmax())
-        return Fit(columns, np.empty(0), self.null_loss)
+    def factor(self, columns: IndexArray) -> Factor:
+        """Return a factor for the target and at least the columns of a list or table."""
+        if self.copy is not None:
+            return Factor(self.copy.matrix, np.arange(-1, len(self.scales)), 0.0)
+        used = np.unique(np.append(columns, -1))
+        matrix, slack = self.triangle(used[1:])
+        return Factor(np.ascontiguousarray(np.roll(matrix, 1, axis=1)), used, slack)

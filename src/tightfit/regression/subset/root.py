@@ -8,7 +8,6 @@ from scipy.linalg import lapack
 
 from tightfit.core import threads
 from tightfit.core.arrays import FloatArray, IndexArray
-from tightfit.core.lanes import LANES
 from tightfit.regression.subset import tree
 from tightfit.regression.subset.problem import Problem, reflect
 
@@ -41,14 +40,14 @@ class Harvest:
 
 def is_invertible(problem: Problem) -> bool:
     """Say whether the root is a square triangle. Otherwise its search is mere enumeration."""
-    return len(problem.free) <= max(problem.data.rows.n_rows, _ALWAYS_SQUARE)
+    return len(problem.free) <= max(problem.sample.n_rows, _ALWAYS_SQUARE)
 
 
 class Root:
     """The triangle of the free columns, weakest first, and the target, given the kept columns."""
 
     def __init__(self, problem: Problem) -> None:
-        kept, self.columns = problem.base.columns, problem.free
+        kept, self.columns = problem.kept, problem.free
         matrix, self.slack = problem.triangle(np.append(kept, self.columns))
         self.matrix = _with_rows(matrix[len(kept) :, len(kept) :], 1)
         self.noise = np.maximum(problem.noise[self.columns], problem.noise[kept].max(initial=0))
@@ -104,23 +103,13 @@ class Root:
         if count < len(self.columns):
             order = np.concatenate([node.included, node.free, [-1]])
             matrix = reflect(matrix[:, order])[done:, done:]
-        height, width = min(len(matrix), count), (count // LANES + 2) * LANES
-        levels = min(max(left - 1, 1), max(_MOST_STACK_VALUES // (height * width + 1), 2))
+        height = min(len(matrix), count)
+        levels = min(max(left - 1, 1), max(_MOST_STACK_VALUES // (height * (count + 16) + 1), 2))
         R, z = matrix[:height, :-1], matrix[:height, -1]
-        stack = tree.Stack(
-            triangles=np.zeros((levels, height, width)),
-            targets=np.zeros((levels, height)),
-            facts=np.zeros((levels, tree.FACTS, width)),
-            counts=np.full(levels, count),
-            heights=np.full(levels, height),
-            outside=np.full(levels, (matrix[height:, -1] ** 2).sum()),
-            noises=np.full(levels, self.noise[node.included].max(initial=0)),
-            bounds=np.full(levels, node.bound),
-            path=np.zeros(left + 1, np.intp),
-            found=np.zeros(left, np.intp),
-            tally=tally,
-            scratch=np.zeros((7, width)),
-        )
+        stack = tree.empty_stack(levels, height, count, left)
+        stack.counts[0], stack.heights[0], stack.bounds[0] = count, height, node.bound
+        stack.outside[0], stack.tally[:] = (matrix[height:, -1] ** 2).sum(), tally
+        stack.noises[0] = self.noise[node.included].max(initial=0)
         stack.triangles[0, :, :count], stack.targets[0] = R, z
         facts = stack.facts[0, :, :count]
         facts[tree.COLUMN], facts[tree.NOISE] = node.free, self.noise[node.free]

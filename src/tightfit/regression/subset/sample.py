@@ -1,43 +1,44 @@
-"""The checked data of a subset selection, and the way from it to a problem and back."""
+"""The checked data of a subset selection."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils.validation import column_or_1d
+from scipy import sparse
 
 from tightfit.core import checks
 from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.errors import InputError
-from tightfit.core.matrix.block import Block
-from tightfit.core.matrix.moments import NotFiniteError, measure
-from tightfit.core.matrix.rows import Rows
-from tightfit.core.matrix.standardized import DataMatrix
 from tightfit.core.splits import Split
-from tightfit.regression.subset.problem import Fit, Problem
+from tightfit.regression.noise.data import check_target
 
 MOST_ADDED = 500
-_GRAM_COLUMNS = 128, 500  # The most for a whole Gram matrix: of wide data, and of tall.
 
 
-@dataclass(frozen=True)
+@dataclass
 class Sample:
     """The user's data. ``refill`` gives X with its gaps filled from some training rows."""
 
     X: Any
     y: FloatArray
     weights: FloatArray
-    rows: Rows
+    names: list[str] | None
     keep: IndexArray
     centered: bool
     refill: Callable[[IndexArray], Any] | None = None
 
-    @property
+    def __post_init__(self) -> None:
+        self.n_rows = int(np.count_nonzero(self.weights))
+        """The rows whose weight is not zero."""
+
+    @functools.cached_property
     def observations(self) -> float:
         """The total weight if weights are counts, and otherwise the rows that have any."""
-        return float(self.rows.n_rows if (self.weights % 1).any() else self.weights.sum())
+        whole = not np.count_nonzero(self.weights != np.rint(self.weights))
+        return float(self.weights.sum() if whole else self.n_rows)
 
     @property
     def is_wide(self) -> bool:
@@ -47,78 +48,55 @@ class Sample:
     @property
     def most_added(self) -> int:
         """The most columns that can be added to those that are kept."""
-        return int(min(self.X.shape[1] - len(self.keep), self.rows.n_rows, MOST_ADDED))
-
-    def problem(self, tol: float) -> Problem:
-        """Make the first pass, which also finds values of X that are not finite."""
-        has_gram = self.X.shape[1] <= np.clip(self.rows.n_rows, *_GRAM_COLUMNS)
-        try:
-            moments = measure(self.rows, self.centered, has_gram)
-        except NotFiniteError:
-            checks.check_finite("X", self.X, self.rows.names)
-            raise
-        return Problem(DataMatrix(self.rows, self.centered, moments), self.keep, tol)
+        return int(min(self.X.shape[1] - len(self.keep), self.n_rows, MOST_ADDED))
 
     def training(self, split: Split) -> Self:
         """Return the sample in which only one fold's training rows have weight."""
-        counts = split.train_counts(len(self.y))
-        weights = self.weights * counts
-        if self.refill is None:
-            return replace(
-                self, weights=weights, rows=self.rows.reweighted(weights / weights.max())
-            )
-        X = checks.check_matrix(self.refill(counts.nonzero()[0]))
-        if X.shape != self.X.shape:
-            raise InputError(f"refill must return the shape of X, {self.X.shape}, not {X.shape}.")
-        checks.check_finite("What refill returned", X, self.rows.names)
-        rows = Rows.of(X, self.y[:, None], weights, self.rows.names)
-        return replace(self, X=X, weights=weights, rows=rows)
+        X, counts = self.X, split.train_counts(len(self.y))
+        if self.refill is not None:
+            X = _check_matrix(self.refill(counts.nonzero()[0]))
+            if X.shape != self.X.shape:
+                shapes = f"{self.X.shape}, not {X.shape}"
+                raise InputError(f"refill must return the shape of X, {shapes}.")
+            checks.check_finite("What refill returned", X, self.names)
+        return replace(self, X=X, weights=self.weights * counts)
 
-    def errors(self, trained: Problem, fits: list[Fit], split: Split) -> FloatArray:
-        """Return each fit's mean squared error on the held-out rows."""
-        used = np.unique(np.concatenate([fit.columns for fit in fits]))
-        coefs = np.zeros((len(fits), len(used)))
-        for row, fit in zip(coefs, fits, strict=True):
-            row[used.searchsorted(fit.columns)] = fit.coef * trained.unit
-        weights = self.weights * split.test_counts(len(self.y))
-        data = trained.data
+    def squared_errors(
+        self, rows: IndexArray, columns: IndexArray, coefs: FloatArray, intercepts: FloatArray
+    ) -> FloatArray:
+        """Return the squared errors, as rows x models, of models that each use a row of columns."""
+        used = np.unique(columns)
+        table = np.zeros((len(used), len(coefs)))
+        table[used.searchsorted(columns), np.arange(len(coefs))[:, None]] = coefs
+        part = self.X[:, used][rows] if sparse.issparse(self.X) else self.X[rows[:, None], used]
+        return np.square(self.y[rows, None] - intercepts - part @ table)
 
-        def of_block(block: Block) -> FloatArray:
-            target, kept = data.target(block, 0)[block.kept, None], block.kept
-            parts = np.array_split(coefs, -(-len(coefs) // 8))
-            residuals = (
-                target - data.times(block, used, part)[kept, : len(part)] for part in parts
-            )
-            return np.concatenate([block.weights[kept] @ each**2 for each in residuals])
 
-        return data.rows.reweighted(weights / weights.sum()).sum(of_block)
+def _check_matrix(X: Any) -> Any:
+    """Lay a sparse matrix out by columns once, for all the folds."""
+    X = checks.check_matrix(X)
+    return X if isinstance(X, np.ndarray) else sparse.csc_array(X)
 
 
 def check_sample(
     X: Any, y: Any, sample_weight: Any, keep: Any, fit_intercept: Any, offset: Any = None
 ) -> Sample:
     """Check the data and the columns to keep."""
-    names, X = checks.column_names(X), checks.check_matrix(X)
-    if y is None:
-        raise InputError("BestSubset requires y to be passed, but the target y is None.")
-    y = checks.check_per_row("y", y, X.shape[0], dimensions=2)
-    if y.ndim == 2:
-        if y.shape[1] > 1:
-            raise InputError(f"y has {y.shape[1]} columns. Fit one target at a time.")
-        y = column_or_1d(y, warn=True)
-    if offset is not None:
-        y = y - checks.check_per_row("offset", offset, len(y))
+    names, X = checks.column_names(X), _check_matrix(X)
+    y = check_target(y, X.shape[0], offset)
     weights = checks.check_weights(sample_weight, len(y))
-    if not weights.all():
+    kept = _check_keep(keep, X.shape[1], names)
+    sample = Sample(X, y, weights, names, kept, checks.check_flag("fit_intercept", fit_intercept))
+    if sample.n_rows < len(y):
         checks.check_finite("X", X, names)
-    rows, kept = Rows.of(X, y[:, None], weights, names), _check_keep(keep, X.shape[1], names)
-    return Sample(X, y, weights, rows, kept, checks.check_flag("fit_intercept", fit_intercept))
+    return sample
 
 
 def _check_keep(keep: Any, count: int, names: list[str] | None) -> IndexArray:
     """Return the sorted columns that numbers, names or a mask give."""
-    items = [] if keep is None else list(keep) if np.iterable(keep) else [keep]
-    items = [keep] if isinstance(keep, str) else items
+    if keep is None:
+        return np.empty(0, np.intp)
+    items = list(keep) if np.iterable(keep) and not isinstance(keep, str) else [keep]
     if items and all(isinstance(item, bool | np.bool_) for item in items):
         if len(items) != count:
             raise InputError(f"keep is a mask of {len(items)} entries, but X has {count} columns.")

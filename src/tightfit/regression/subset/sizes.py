@@ -8,17 +8,19 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import special
+from scipy.special import gammaln
 
 from tightfit.core.arrays import EPSILON, FloatArray
 from tightfit.core.cluster.spreading import cluster_cores, spread
 from tightfit.core.progress import Advance, progress
 from tightfit.core.splits import Split
 from tightfit.core.stopping import StoppingRule
+from tightfit.regression.subset.problem import Problem
 from tightfit.regression.subset.sample import Sample
 from tightfit.regression.subset.solver import FEW_COLUMNS, Solver
 
 _FIRST_SIZES = 30
+_TILE_ROWS = 4096
 
 
 @dataclass(frozen=True)
@@ -34,30 +36,34 @@ def by_bic(solver: Solver, sample: Sample, most: int | None, verbose: bool) -> C
     n, problem = sample.observations, solver.problem
     p = len(problem.free)
 
-    def charges() -> FloatArray:
-        added = np.arange(len(solver.fits))
-        ways = special.gammaln(p + 1) - special.gammaln(added + 1) - special.gammaln(p - added + 1)
-        return (len(problem.keep) + added) * math.log(n) + 2 * ways * sample.is_wide
+    def charges(count: int) -> FloatArray:
+        added = np.arange(count, dtype=np.float64)
+        charged = (len(problem.keep) + added) * math.log(n)
+        if sample.is_wide:
+            charged += 2 * (gammaln(p + 1) - gammaln(added + 1) - gammaln(p - added + 1))
+        return charged
 
     def bic(losses: FloatArray) -> FloatArray:
-        return n * (np.log(np.maximum(losses, EPSILON)) + 2 * math.log(problem.unit)) + charges()
+        fitness = np.log(np.maximum(losses, EPSILON)) + 2 * math.log(problem.unit)
+        return n * fitness + charges(len(losses))
 
     def guessed(count: int) -> FloatArray:
-        solver.guess(count)
+        solver.guess(count, every_size=True)
         return bic(solver.losses)
 
     scores = _widening(guessed, sample, most, solver.stop)
-    chosen = int(scores.argmin())
-    # A larger size matters only if it could have the least BIC.
-    enough = solver.losses[chosen] * np.exp(np.minimum(charges()[chosen] - charges(), 0) / n)
-    enough[: len(enough) if p <= _FIRST_SIZES else chosen] = np.inf
-    with progress("Proving", len(scores) - 1, verbose) as advance:
-        solver.prove(chosen, enough, advance)
-        for _ in scores:  # The tree may find a better subset of another size.
-            if (best := int(bic(solver.losses).argmin())) == chosen:
-                break
-            solver.prove_up_to(chosen := best)
-    scores = bic(solver.losses)
+    if not solver.is_finished:
+        chosen, charged = int(scores.argmin()), charges(len(scores))
+        # A larger size matters only if it could have the least BIC.
+        enough = solver.losses[chosen] * np.exp(np.minimum(charged[chosen] - charged, 0) / n)
+        enough[: len(enough) if p <= _FIRST_SIZES else chosen] = np.inf
+        with progress("Proving", solver.most, verbose) as advance:
+            solver.prove(chosen, enough.tolist(), advance)
+            for _ in scores:  # The tree may find a better subset of another size.
+                if (best := int(bic(solver.losses).argmin())) == chosen:
+                    break
+                solver.prove_up_to(chosen := best)
+        scores = bic(solver.losses)
     return Choice(int(scores.argmin()), {"bic": scores, "least_bic": bic(solver.bounds)})
 
 
@@ -100,19 +106,26 @@ def _fold(
     sample: Sample,
     count: int,
     limits: tuple[float, int, float],
-    restarts: int,
+    restarts: int | None,
     advance: Advance,
     split: Split,
 ) -> tuple[FloatArray, list[bool]]:
     """Return one fold's held-out error at each size up to ``count``, and which are proven."""
-    stop = StoppingRule(*limits)
-    fold = Solver(sample.training(split).problem(stop.tol), stop, restarts)
-    fold.guess(count)
-    fold.prove_up_to(len(fold.fits) - 1)
-    reached = np.minimum(np.arange(count + 1), len(fold.fits) - 1)
-    errors = sample.errors(fold.problem, fold.fits, split)[reached]
+    stop, trained = StoppingRule(*limits), sample.training(split)
+    fold = Solver(Problem(trained, stop.tol), stop, restarts)
+    fold.guess(count, every_size=True)
+    fold.prove_up_to(fold.most)
+    models, errors = (
+        (fold.fits.columns, *fold.problem.in_user_units(fold.fits)),
+        np.zeros(fold.most + 1),
+    )
+    for top in range(0, len(split.test), _TILE_ROWS):
+        rows = split.test[top : top + _TILE_ROWS]
+        errors += sample.weights[rows] @ trained.squared_errors(rows, *models)
+    reached = np.minimum(np.arange(count + 1), fold.most)
     advance(1)
-    return errors, [fold.is_proven(added) for added in reached]
+    proven = [fold.is_proven(added) for added in reached.tolist()]
+    return (errors / sample.weights[split.test].sum())[reached], proven
 
 
 def _widening(

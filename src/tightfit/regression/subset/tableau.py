@@ -1,4 +1,4 @@
-"""Kernels that add, drop and swap the columns of a least-squares fit, on a Gram matrix G.
+"""Kernels that add, drop and score the columns of a least-squares fit, on a Gram matrix G.
 
 Variable 0 is the target. These only propose subsets, so they may ignore what a Gram cannot resolve.
 """
@@ -8,10 +8,19 @@ from typing import NamedTuple
 import numpy as np
 
 from tightfit.core.arrays import BoolArray, FloatArray, IndexArray
-from tightfit.core.jit import integer, kernel, subroutine
+from tightfit.core.jit import integer, kernel, subroutine, uncounted
 
 _LEAST_PIVOT = 1e-9
 _LEAST_GAIN = 1e-14
+
+
+class Products(NamedTuple):
+    """G, whose rows that are not ``known`` are worked out from ``vectors`` when first needed."""
+
+    gram: FloatArray
+    diagonal: FloatArray
+    known: BoolArray
+    vectors: FloatArray
 
 
 class Tableau(NamedTuple):
@@ -28,18 +37,40 @@ class Tableau(NamedTuple):
     """The product of each variable's residual with the target's."""
 
 
-def empty(gram: FloatArray, room: int) -> Tableau:
-    """Return the tableau without members."""
-    matrices = np.empty((room, room)), np.empty((room, len(gram)))
-    return Tableau(np.empty(room, np.intp), *matrices, gram.diagonal().copy(), gram[0].copy())
+def empty(width: int, room: int) -> Tableau:
+    """Return a tableau that is still to be cleared."""
+    matrices = np.empty((room, room)), np.empty((room, width))
+    return Tableau(np.empty(room, np.intp), *matrices, np.empty(width), np.empty(width))
 
 
-def copied(t: Tableau) -> Tableau:
-    """Return a tableau that shares nothing with another."""
-    return Tableau._make(part.copy() for part in t)
+@subroutine
+def clear(g: Products, t: Tableau) -> None:
+    """Make a tableau that without members."""
+    learn(g, integer(0))
+    for j in range(len(g.gram)):
+        t.squares[j], t.products[j] = g.diagonal[j], g.gram[0, j]
 
 
-@kernel
+@subroutine
+def learn(g: Products, variable: int) -> int:
+    """Make sure of one row of G, and return the multiplications that this took."""
+    if g.known[variable]:
+        return 0
+    row, Z, last = g.gram[variable], g.vectors, len(g.vectors) - 1
+    for j in range(len(row)):
+        row[j] = 0.0
+    for i0 in range(0, len(Z), 4):
+        i1, i2, i3 = min(i0 + 1, last), min(i0 + 2, last), min(i0 + 3, last)
+        z0, z1, z2, z3 = Z[i0], Z[i1], Z[i2], Z[i3]
+        w0, w1 = z0[variable], z1[variable] * (i1 > i0)
+        w2, w3 = z2[variable] * (i2 > i1), z3[variable] * (i3 > i2)
+        for j in range(len(row)):
+            row[j] += w0 * z0[j] + w1 * z1[j] + w2 * z2[j] + w3 * z3[j]
+    g.known[variable] = True
+    return Z.size
+
+
+@subroutine
 def add(gram: FloatArray, t: Tableau, size: int, new: int) -> int:
     """Add a variable unless the members explain it, and return the size."""
     pivot, width = t.squares[new], len(gram)
@@ -69,7 +100,7 @@ def add(gram: FloatArray, t: Tableau, size: int, new: int) -> int:
     return size + 1
 
 
-@kernel
+@subroutine
 def drop(t: Tableau, size: int, place: int) -> int:
     """Drop the member at a place, which the last member takes, and return the size."""
     row, last = t.slopes[place], size - 1
@@ -94,41 +125,43 @@ def drop(t: Tableau, size: int, place: int) -> int:
     return last
 
 
+@uncounted
 @kernel
-def entry_gains(t: Tableau, size: int, fixed: int) -> FloatArray:
-    """Return for each variable the most that the loss falls if it takes the place of a member.
+def entry_gains(t: Tableau, size: int, fixed: int, gains: FloatArray) -> None:
+    """Raise ``gains``, for each variable, to what the loss falls if it takes a member's place.
 
     The first ``fixed`` members stay. If all do, the gain is that of joining them.
     """
-    gains, squares, products = np.full(len(t.squares), -1.0), t.squares, t.products
+    squares, products = t.squares, t.products
     for place in range(fixed, max(size, fixed + 1)):
-        square, coef, slopes = _vacancy(t, size, place)
+        square, coef = _vacancy(t, size, place)
+        slopes = t.slopes[place] if place < size else squares
         for j in range(len(gains)):
             pivot = squares[j] + square * slopes[j] * slopes[j]
             product = products[j] + square * coef * slopes[j]
             gain = product * product / pivot - square * coef * coef
             gains[j] = gain if (gain > gains[j]) & (pivot > _LEAST_PIVOT) else gains[j]
-    return gains
 
 
 @subroutine
-def _vacancy(t: Tableau, size: int, place: int) -> tuple[float, float, FloatArray]:
-    """Return a member's square left by the others, its coefficient and its slopes.
+def _vacancy(t: Tableau, size: int, place: int) -> tuple[float, float]:
+    """Return a member's square left by the others, and its coefficient.
 
     The place ``size`` is a new one, which nothing has to leave.
     """
     if place < size:
-        return 1 / t.inverse[place, place], t.slopes[place, 0], t.slopes[place]
-    return 0.0, 0.0, t.squares
+        return 1 / t.inverse[place, place], t.slopes[place, 0]
+    return 0.0, 0.0
 
 
 @subroutine
-def _best_move(t: Tableau, size: int, first: int, end: int, barred: BoolArray) -> tuple[int, int]:
+def best_move(t: Tableau, size: int, first: int, end: int, barred: BoolArray) -> tuple[int, int]:
     """Return the best of a range of places and the variable to put there, or 0 if none helps."""
     squares, products, start = t.squares, t.products, np.uintp(1)
     chosen, new, most = 0, 0, _LEAST_GAIN + 1e-10 * abs(squares[0])
     for place in range(first, end):
-        square, coef, slopes = _vacancy(t, size, place)
+        square, coef = _vacancy(t, size, place)
+        slopes = t.slopes[place] if place < size else squares
         cost, passed = square * coef * coef, 0
         for j in range(start, np.uintp(len(slopes))):  # This vectorises, and clears most places.
             pivot = squares[j] + square * slopes[j] * slopes[j]
@@ -144,36 +177,3 @@ def _best_move(t: Tableau, size: int, first: int, end: int, barred: BoolArray) -
                 if allowed:
                     chosen, new, most = place, integer(j), product * product / pivot - cost
     return chosen, new
-
-
-@kernel
-def settle(
-    gram: FloatArray,
-    t: Tableau,
-    size: int,
-    fixed: int,
-    wanted: int,
-    barred: BoolArray,
-    most_swaps: int,
-) -> tuple[int, int]:
-    """Add or drop greedily to reach a size, and swap while it helps. Return the size and swaps.
-
-    The first ``fixed`` members stay, and no ``barred`` variable enters.
-    """
-    while size > wanted:
-        weakest, least = fixed, np.inf
-        for i in range(fixed, size):
-            cost = t.slopes[i, 0] ** 2 / t.inverse[i, i]
-            if cost < least:
-                weakest, least = i, cost
-        size = drop(t, size, weakest)
-    for _ in range(wanted - size):
-        new = _best_move(t, size, size, size + 1, barred)[1]
-        if new:
-            size = add(gram, t, size, new)
-    for swaps in range(most_swaps):
-        place, new = _best_move(t, size, fixed, size, barred)
-        if not new:
-            return size, swaps
-        size = add(gram, t, drop(t, size, place), new)
-    return size, most_swaps

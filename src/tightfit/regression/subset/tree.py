@@ -61,6 +61,25 @@ class Stack(NamedTuple):
     scratch: FloatArray
 
 
+def empty_stack(levels: int, height: int, count: int, wanted: int) -> Stack:
+    """Return a stack of zeros, for adding up to ``wanted`` of ``count`` free columns."""
+    width, zeros = (count // LANES + 2) * LANES, np.zeros
+    return Stack(
+        triangles=zeros((levels, height, width)),
+        targets=zeros((levels, height)),
+        facts=zeros((levels, FACTS, width)),
+        counts=zeros(levels, np.intp),
+        heights=zeros(levels, np.intp),
+        outside=zeros(levels),
+        noises=zeros(levels),
+        bounds=zeros(levels),
+        path=zeros(wanted + 1, np.intp),
+        found=zeros(wanted, np.intp),
+        tally=zeros(5),
+        scratch=zeros((7, width)),
+    )
+
+
 @uncounted
 @kernel
 def search(s: Stack, wanted: int, invertible: bool) -> int:
@@ -83,7 +102,7 @@ def search(s: Stack, wanted: int, invertible: bool) -> int:
             s.tally[WORK] -= _NODE_WORK + 3 * count * height
             if invertible:
                 strongest = _strongest(facts[level], count)
-                _move_last(R[level], z[level], facts[level], count, strongest)
+                move_last(R[level], z[level], facts[level], count, strongest)
             included = _include_last(s, level, left)
             _exclude_last(s, level, left, invertible)
             level += included
@@ -130,7 +149,7 @@ def _strongest(facts: FloatArray, count: int) -> int:
 
 
 @subroutine
-def _move_last(R: FloatArray, z: FloatArray, facts: FloatArray, count: int, place: int) -> None:
+def move_last(R: FloatArray, z: FloatArray, facts: FloatArray, count: int, place: int) -> None:
     """Move one column behind the others, and rotate R back into a triangle."""
     if place == count - 1:
         return
@@ -224,7 +243,7 @@ def _exclude_last(s: Stack, level: int, left: int, invertible: bool) -> None:
             accurate &= rest > 1e-7 * facts[VARIANCE, j]
             facts[VARIANCE, j] = rest
         if not accurate:
-            _invert(R, z, facts, last, s.scratch)
+            invert(R, z, facts, last, s.scratch)
             s.tally[WORK] -= last**3 / 2
         bound = _bound(facts, last, left, bound, s.scratch)
     s.bounds[level] = max(s.bounds[level], bound)
@@ -248,7 +267,7 @@ def _inverse_column(R: FloatArray, place: int, unit: FloatArray, column: FloatAr
 
 
 @subroutine
-def _invert(
+def invert(
     R: FloatArray, z: FloatArray, facts: FloatArray, count: int, scratch: FloatArray
 ) -> None:
     """Compute COEF and VARIANCE afresh."""
