@@ -9,6 +9,7 @@ import time
 import warnings
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -18,6 +19,7 @@ from scipy import sparse
 from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.errors import InfeasibleError, InputError, UnboundedError
 from tightfit.core.stopping import StoppingRule
+from tightfit.core.waiting import interruptibly
 
 _RESIDUAL = 1e-7  # An equation counts as met at this share of its terms.
 
@@ -47,7 +49,7 @@ def solve(problem: Any, accuracy: float = 1e-10, seconds: float = float("inf")) 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # The certificate reports the accuracy.
         try:
-            problem.solve(cvxpy.CLARABEL, **_limits(accuracy, seconds))
+            interruptibly(partial(problem.solve, cvxpy.CLARABEL, **_limits(accuracy, seconds)))
         except cvxpy.SolverError:
             return Verdict.FAILED
     if problem.status.startswith("infeasible"):
@@ -79,7 +81,7 @@ def solve_checked(
         for accuracy, ridge in (1e-11, 1e-8), (1e-9, 1e-6), (1e-9, 1e-4), (1e-8, 1e-8):
             options = _limits(accuracy, max(stop.deadline - time.perf_counter(), 1e-9))
             options["static_regularization_constant"] = ridge
-            raw = chain.solve_via_data(problem, data, solver_opts=options)
+            raw = interruptibly(partial(chain.solve_via_data, problem, data, solver_opts=options))
             checked = _check(data, raw)
             if (checked.feasible and checked.bound > -np.inf) or stop.out_of_time():
                 break

@@ -36,17 +36,13 @@ def rounding(A: Any, coarseness: FloatArray) -> FloatArray:
     return 8 * EPSILON * np.sqrt(squared_lengths(A, 0)) * coarseness
 
 
-def lost(rows: int) -> float:
-    """Return the share of its largest singular value that a factorisation's rounding can reach."""
-    return min(EPSILON * max(16, rows / 4), 1e-11)
-
-
 def basis(A: Any, noise: FloatArray) -> Any:
     """Return T such that ``A T`` has orthonormal columns, or if A is sparse, columns of length 1.
 
     A direction is left out if it is lost in the ``noise`` of the columns that make it up, or in the
     rounding of a factorisation.
     """
+    lost = min(EPSILON * max(16, A.shape[0] / 4), 1e-11)
     lengths = np.sqrt(squared_lengths(A, 0))
     if not len(lengths):
         return np.empty((0, 0))
@@ -58,12 +54,12 @@ def basis(A: Any, noise: FloatArray) -> Any:
             R, failed = lapack.dpotrf(A.T @ A)
             if not failed:
                 T = lapack.dtrtri(R)[0]
-                floors = noise + lost(len(A)) * lengths.max()
+                floors = noise + lost * lengths.max()
                 if (lengths @ np.abs(T)).max() < 1e5 and (floors @ np.abs(T)).max() < 1:
                     return T
         R = np.linalg.qr(A, mode="r") if A.shape[0] >= A.shape[1] else A
         _, values, directions = linalg.svd(R, full_matrices=False, check_finite=False)
-    kept = values > np.abs(directions) @ noise + lost(len(A)) * values[0]
+    kept = values > np.abs(directions) @ noise + lost * values[0]
     return directions[kept].T / values[kept]
 
 

@@ -7,7 +7,6 @@ from scipy import linalg
 
 from tightfit.core.arrays import FloatArray
 from tightfit.core.matrix.projection import whitener
-from tightfit.core.piecewise import normal
 from tightfit.core.piecewise.design import Design
 
 _WELL_CONDITIONED = 1e-7  # The least eigenvalue of a Gram matrix over its largest.
@@ -26,11 +25,9 @@ def whiten(design: Design) -> Whitening:
     matrix, p = design.matrix, len(design.scale)
     white = whitener(matrix, varying := matrix.varies.nonzero()[0])
     assert white is not None  # Callers refuse what is too wide.
-    stretches = np.sqrt(normal.squared_lengths(white.matrix, 1))
-    B = white.matrix[stretches * normal.lost(matrix.rows.n_rows) < stretches.min(initial=1.0)]
-    rank = len(B)
+    rank = len(white.matrix)
     seen, unseen = np.zeros((design.width, rank + design.intercept)), np.empty((design.width, 0))
-    seen[varying, :rank], seen[p:, rank:] = B.T, 1.0
+    seen[varying, :rank], seen[p:, rank:] = white.matrix.T, 1.0
     if rank < p:
         unseen = np.zeros((design.width, p - rank))
         unseen[:p] = linalg.qr(seen[:p, :rank])[0][:, rank:] if rank else np.eye(p)

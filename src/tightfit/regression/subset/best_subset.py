@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from tightfit.core import checks, threads
 from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.certificate import Certificate
+from tightfit.core.columns import check_same_columns, remember_columns
 from tightfit.core.errors import InputError
 from tightfit.core.progress import progress
 from tightfit.core.splits import check_splits
@@ -158,9 +159,7 @@ class BestSubset(RegressorMixin, BaseEstimator):
             solver = Solver(Problem(sample, stop.tol), stop, restarts, all_sizes)
             choice = self._solve(solver, sample, groups)
         kept, seconds = len(sample.keep), time.perf_counter() - start
-        if hasattr(X, "columns") or hasattr(self, "feature_names_in_"):
-            validate_data(self, X if hasattr(X, "columns") else sample.X, skip_check_array=True)
-        self.n_features_in_ = sample.X.shape[1]
+        remember_columns(self, X, sample.X)
         self.subsets_ = dict(enumerate(_subsets(solver, seconds), kept))
         self.k_ = kept + min(choice.added, solver.most)
         self.selection_ = {}
@@ -192,11 +191,8 @@ class BestSubset(RegressorMixin, BaseEstimator):
 
     def predict(self, X: Any) -> FloatArray:
         """Return ``X @ coef_ + intercept_``."""
-        check_is_fitted(self)
-        matrix = checks.check_matrix(X)
-        named = X if hasattr(X, "columns") else matrix
-        validate_data(self, named, reset=False, skip_check_array=True)
-        return product(matrix, self.coef_, checks.column_names(X)) + self.intercept_
+        matrix, names = check_same_columns(self, X)
+        return product(matrix, self.coef_, names) + self.intercept_
 
     def to_frame(self) -> "pd.DataFrame":
         """Tabulate each size: its objective, bound, status and columns, and ``selection_``."""
