@@ -66,7 +66,7 @@ def main():
         "--profile": "profile tightfit",
     }.items():
         modes.add_argument(flag, action="store_true", help=meaning)
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
     cases = import_module(f"benchmarks.{options.suite}.cases").CASES
     known, ratios = recorded(options.suite), []
     for title, build in cases.items():

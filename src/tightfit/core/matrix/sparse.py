@@ -94,7 +94,7 @@ class SparseBlock(Block):
         out = np.zeros((count + extra.shape[1],) * 2)
         chosen = self._select(columns, shift, np.ones(len(shift)), np.sqrt(self.weights))
         task = functools.partial(_products, chosen, _by_rows(chosen, len(self.weights)), out)
-        work = len(chosen.values) ** 2 / len(self.kept)
+        work = len(chosen.values) ** 2 / len(self.weights)
         # A later column meets more of the earlier ones, so the ranges shrink.
         edges = np.sqrt(np.linspace(skip**2, count**2, 9 + int(work / 1e8))).round().astype(np.intp)
         threads.run(lambda pair: task(*pair), list(pairwise(edges.tolist())), serial=work < 4e5)

@@ -106,7 +106,7 @@ class DataMatrix:
         if not len(columns):
             return np.zeros((0, 0))
         if self.has_gram:
-            return self.gram[np.ix_(columns[skip:], columns)]
+            return self.gram.take(columns[skip:], axis=0).take(columns, axis=1)
         shift = self.shift[: self.n_columns]
         raw = self.rows.sum(
             lambda block: block.products(columns, shift, block.targets[:, :0], skip)

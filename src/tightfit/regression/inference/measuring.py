@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import lapack
 
 from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.matrix.block import Block
@@ -21,6 +22,7 @@ from tightfit.regression.solver.choice import is_unbounded
 from tightfit.regression.solver.newton.maximum import maximise
 
 MOST_TERMS = 3000
+_WELL_CONDITIONED = 1e5
 _CHEAP = 3e8  # Multiplications that the sandwich may take without being asked for.
 
 
@@ -141,12 +143,22 @@ def _uncertainty(
     robust = []
     if sandwich is not None:
         for meat in _meats(data, variables, *sandwich, 1 + bool(odd)):
-            sizes, directions = np.linalg.eigh(meat)
-            robust.append((directions * np.sqrt(np.maximum(sizes, 0.0))).T @ sandwich[0] * units)
-    collinear = _collinear(data, np.unique(columns[columns < p]), independent)
+            robust.append(_root(meat) @ sandwich[0] * units)
+    collinear = {}
+    if not (independent and data.varies.all()):
+        collinear = _collinear(data, np.unique(columns[columns < p]), independent)
     scaled, means = root * (units / math.sqrt(weight)), data.means[:p]
     counts = weight, rows.n_rows, not fractional
     return Uncertainty(variables, means, scaled, robust, collinear, *counts, squares, exact)
+
+
+def _root(matrix: FloatArray) -> FloatArray:
+    """Return an R with ``R'R`` equal to a matrix that is positive semidefinite but for rounding."""
+    upper, failed = lapack.dpotrf(matrix) if len(matrix) else (matrix, False)
+    if not failed:
+        return np.asarray(upper)
+    sizes, directions = np.linalg.eigh(matrix)
+    return np.asarray((directions * np.sqrt(np.maximum(sizes, 0.0))).T)
 
 
 def _meats(
@@ -157,6 +169,9 @@ def _meats(
     count: int,
 ) -> FloatArray:
     """Return sums of the whitened scores' squares: one for each counted row, then one per row."""
+    one_output = variables.max(initial=0) <= data.n_columns
+    if one_output and np.vdot(white, white) < _WELL_CONDITIONED:
+        return _meats_of_products(data, variables, white, residuals, count)
     outputs, own = np.divmod(variables, data.n_columns + 1)
     columns, places = np.unique(np.append(own, data.n_columns), return_inverse=True)
 
@@ -171,6 +186,30 @@ def _meats(
         return out
 
     return data.rows.sum(of_block)
+
+
+def _meats_of_products(
+    data: DataMatrix,
+    variables: IndexArray,
+    white: FloatArray,
+    residuals: Callable[[Block], FloatArray],
+    count: int,
+) -> FloatArray:
+    """Do the same by whitening after the sum, which is faster but squares the rounding."""
+    columns = variables[variables < data.n_columns]
+    turn = np.zeros((len(white), len(columns) + 1))
+    turn[:, : len(variables)] = white
+    turn[:, :-1] *= data.factor[columns]
+    turn[:, -1] -= turn[:, :-1] @ data.remainder[columns]
+
+    def of_block(block: Block) -> FloatArray:
+        squares, ones = [residuals(block)[0] ** 2], np.ones((len(block.weights), 1))
+        if count > 1:
+            squares.insert(0, squares[0] / (block.weights * data.rows.unit + (block.weights == 0)))
+        shift = data.scaling.shift
+        return np.array([block.reweighted(w).products(columns, shift, ones) for w in squares])
+
+    return turn @ data.rows.sum(of_block) @ turn.T
 
 
 def _collinear(data: DataMatrix, columns: IndexArray, independent: bool) -> dict[str, list[str]]:
