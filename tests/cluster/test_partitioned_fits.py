@@ -16,6 +16,8 @@ from sklearn.base import clone
 from sklearn.model_selection import KFold, LeaveOneOut, StratifiedKFold
 
 import tightfit as tf
+from tightfit.core.cluster.medians import medians
+from tightfit.core.cluster.partitions import Partitions
 from tightfit.regression.losses import remembered
 
 CHUNKS = (0, 700, 1, 0, 1299, 400)
@@ -307,6 +309,15 @@ def test_partitioned_ratings_give_the_factorization_in_memory(alpha):
     assert found.knows([("u1", 7), ("u1", 8)]).tolist() == [True, False]
     with pytest.warns(UserWarning, match="rated items may appear"):
         assert len(found.recommend("u1", 3)) == 3
+
+
+@pytest.mark.parametrize("count", [N, N - 1])
+def test_medians_are_exact(count):
+    values = np.column_stack([X[:, 0], np.sort(np.exp(30 * X[:, 1])), X[:, 2].round(), 0 * SIGNAL])
+    values[count:] = np.nan
+    ends = np.column_stack([np.nanmin(values, axis=0), np.nanmax(values, axis=0)])
+    found = medians(Partitions(X=cut(values)), lambda p: p.values["X"], np.full(4, count), ends)
+    np.testing.assert_array_equal(found, np.nanmedian(values, axis=0))
 
 
 def spoiled(values, value):

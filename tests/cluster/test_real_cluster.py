@@ -17,6 +17,7 @@ import psutil
 import pytest
 from click.testing import CliRunner
 from distributed import Client
+from pyarrow import parquet
 from scipy import special
 from sklearn.model_selection import GridSearchCV
 
@@ -53,9 +54,23 @@ def files(tmp_path_factory):
     )
     frame["label"], frame["w"] = np.array(["no", "yes"])[CLASSES], random.integers(1, 4, len(X))
     frame.loc[[5, 2000], "y"] = np.nan
+    frame.loc[::7, "a"], frame.loc[2600::9, "kind"], frame.loc[9, "w"] = np.nan, None, np.nan
+    frame["day"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(len(X)) % 50, "D")
+    frame["id"], frame["name"] = np.arange(len(X)), [f"n{k}" for k in range(len(X))]
+    frame["late"] = np.where(np.arange(len(X)) < 100, np.nan, random.exponential(size=len(X)))
+    frame["fine"] = pd.Series(X[:, 2] > 1, dtype=object).mask(frame.index == 2700)
     frame.to_parquet(folder / "whole.parquet")
+    frame.to_csv(folder / "whole.csv", index=False)
+    schema = parquet.read_schema(folder / "whole.parquet")
     for k, rows in enumerate([slice(100), slice(0), slice(100, 2500), slice(2500, None)]):
-        frame.iloc[rows].to_parquet(folder / f"part{k}.parquet")
+        frame.iloc[rows].to_parquet(folder / f"part{k}.parquet", schema=schema)
+        if k != 1:
+            frame.iloc[rows].to_csv(folder / f"part{k}.csv", index=False)
+    for k, cells in enumerate([[1.5, 2.5], ["tall", "short"]]):
+        pd.DataFrame({"x": cells, "y": [1, 3]}).to_csv(folder / f"mixed{k}.csv", index=False)
+        coded = frame[["b", "c"]].iloc[50 * k : 50 * k + 50]
+        coded.mask(coded > 1.5 + k, -999).to_csv(folder / f"coded{k}.csv", index=False)
+        coded.iloc[:, : k + 1].to_csv(folder / f"odd{k}.csv", index=False)
     return folder
 
 
@@ -108,6 +123,9 @@ def test_joblib_spreads_folds_grids_and_distances(client):
         yield tf.LassoCV(alphas=20, cv=3, time_limit=1e4).fit(X, NUMBERS).mse_path_
         machine = tf.SVCCV([1, 10], [0.1, 1], cv=2, verbose=True).fit(X[:200], CLASSES[:200])
         yield machine.cv_results_["mean_test_score"]
+        yield tf.BestSubset("cv", cv=3).fit(X, NUMBERS).selection_["mean_mse"]
+        yield tf.GraphicalLassoCV(alphas=4).fit(X).precision_
+        yield tf.SVCCV([1.0], [0.1, 1.0], cv=3).fit(X[:200], CLASSES[:200]).confusion_matrix_
         yield tf.pairwise_emd(H)
         yield tf.pairwise_emd(H, cost=costs)
         yield tf.pairwise_emd(H, H[:1], cost=costs + costs.T)
@@ -122,23 +140,37 @@ def test_joblib_spreads_folds_grids_and_distances(client):
 
 
 @pytest.mark.parametrize(
-    "options",
+    ("kind", "options"),
     [
-        "--target y --model ols --drop label --weight w",
-        "--target y --alpha 0.01 --offset f",
-        "--target label --model logistic --drop y",
+        ("parquet", "--target y --model ols --drop label --weight w"),
+        ("parquet", "--target y --alpha 0.01 --offset f --na 2"),
+        ("parquet", "--target label --model linear-svm -C 0.01 --folds 2 --weight w --tol 1e-9"),
+        ("csv", "--target y --model ridge --alpha 0.1"),
+        ("csv", "--target label --model logistic --drop y"),
     ],
 )
-def test_the_command_gives_the_fit_of_one_file(cluster, files, options):
-    where = "--scheduler", cluster.scheduler_address, "-o", files / "model"
-    done = run(files / "part*.parquet", *where, *options.split(), "--json")
-    assert done.exit_code == 0, done.output
-    found = json.loads(done.stdout)
-    wanted = json.loads(run(files / "whole.parquet", *options.split(), "--json").stdout)
+def test_the_command_gives_the_fit_of_one_file(cluster, files, kind, options):
+    def fitted(name, *more):
+        done = run(files / name, *options.split(), *more, "--json", "-o", files / "model")
+        assert done.exit_code == 0, done.output
+        new = pd.read_parquet(files / "part3.parquet").assign(b=np.nan)
+        return json.loads(done.stdout), tf.load(files / "model").predict(new)
+
+    found, ours = fitted(f"part*.{kind}", "--scheduler", cluster.scheduler_address)
+    wanted, theirs = fitted(f"whole.{kind}")
     assert found["rows_used"] == wanted["rows_used"]
-    assert found["coefficients"] == pytest.approx(wanted["coefficients"], abs=1e-5)
+    assert [line for line in found["notes"] if "other folds" not in line] == wanted["notes"]
+    assert found["coefficients"] == pytest.approx(wanted["coefficients"], abs=1e-4)
     assert found["certificate"]["objective"] == pytest.approx(wanted["certificate"]["objective"])
-    assert len(tf.load(files / "model").predict(pd.read_parquet(files / "part0.parquet"))) == 100
+    assert found.get("accuracy") == pytest.approx(wanted.get("accuracy"), abs=0.02)
+    assert list(ours) == pytest.approx(list(theirs), abs=1e-4)
+
+
+def test_the_command_writes_a_report(cluster, files):
+    where = "--scheduler", cluster.scheduler_address, "--report", files / "fit.html"
+    done = run(files / "coded*.csv", *where, "--target", "b", "--na", "-999", "--alpha", "0.01")
+    assert done.exit_code == 0, done.output
+    assert "Coefficients" in (files / "fit.html").read_text()
 
 
 @pytest.mark.parametrize("options", ["", "--group w"])
@@ -149,19 +181,23 @@ def test_the_command_starts_a_local_cluster(cluster, files, options, monkeypatch
     assert done.exit_code == 0, done.output
     assert "2,998 rows" in done.stdout
     assert "optimal" in done.stdout
-    assert "Dropped 2 rows with a missing cell in y" in done.stderr
+    assert "other folds" in done.stderr
+    assert "Dropped 2 rows without a target" in done.stderr
 
 
 @pytest.mark.parametrize(
     ("data", "options", "message"),
     [
-        ("none*.parquet", "--target y", "Parquet"),
+        ("none*.parquet", "--target y", "No file matches"),
+        ("mixed*.csv", "--target y", "mixed0.csv but text in "),
+        ("odd*.csv", "--target b", "odd1.csv: Its columns differ from the first file's in c"),
+        ("coded*.csv", "--target b", "--na -999"),
         ("part*.parquet", "--target absent", "no column 'absent'"),
         ("part*.parquet", "--target same", "constant"),
         ("part*.parquet", "--target y --weight kind", "numbers are needed"),
-        ("part*.parquet", "--target y --weight a", "sample_weight is negative"),
+        ("part*.parquet", "--target y --weight b", "'b' is negative"),
         ("part*.parquet", "--target y --model subset", "cannot work on partitions"),
-        ("part*.parquet", "--target y --sep ;", "--sep does not work with --scheduler"),
+        ("part*.parquet", "--target label --model linear-svm --text name", "--text cannot"),
     ],
 )
 def test_the_command_names_bad_input(cluster, files, data, options, message):

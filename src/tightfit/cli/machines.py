@@ -14,7 +14,7 @@ from tightfit.features.target import Supervised, find_column
 from tightfit.features.text import TextTable, WeightedClassifier, Weighting
 from tightfit.files.dictionary import read_dictionary
 from tightfit.svm.labelled import check_cost
-from tightfit.svm.linear_search import choose_cost
+from tightfit.svm.linear_search import Trials, choose_cost
 from tightfit.svm.linear_svc import LinearSVC
 from tightfit.svm.scores import Confusion
 from tightfit.svm.svc_cv import SVCCV
@@ -29,6 +29,7 @@ class _Choice(NamedTuple):
     settings: dict[str, Any]
     confusion: Confusion
     tried: int
+    folds: int
 
 
 def fit_machine(request: Request) -> Outcome:
@@ -43,15 +44,21 @@ def fit_machine(request: Request) -> Outcome:
     rows = request.rows(classes=True, aside=columns)
     if len(rows.y) < 3:
         raise InputError("Precision and recall on held-out rows need at least 3 rows.")
-    table = TextTable(rows.encoded, rows.frame, columns, dictionary, rows.weights)
+    table: Any
+    if in_memory := options["scheduler"] is None:
+        table = TextTable(rows.encoded, rows.frame, columns, dictionary, rows.weights)
+    else:
+        from tightfit.features.partitioned import ScaledTable
+
+        table = ScaledTable(rows)  # type: ignore[arg-type]
     weighting, X = table.learn()
     shared = {"class_weight": "balanced" if options["balanced"] else None, **request.limits()}
     choice = (_linear if linear else _kernel)(request, rows, table, X, shared)
-    classifier, folds = choice.classifier, len(request.folds(rows))
+    classifier, folds = choice.classifier, choice.folds
     classes, scores = classifier.classes_.tolist(), choice.confusion.by_class()
     fields = choice.settings | {
         "classes": classes,
-        "support_vectors": len(classifier.support_),
+        "support_vectors": len(classifier.support_) if in_memory else None,
         "folds": folds,
         "settings_tried": choice.tried,
         **choice.confusion.summary(),
@@ -69,13 +76,14 @@ def fit_machine(request: Request) -> Outcome:
     lines = [
         f"Support vector machine for {rows.target}: {len(rows.y):,} rows, "
         f"{counted(X.shape[1], 'column')}",
-        f"{settings}; {len(classifier.support_):,} support vectors",
+        settings + f"; {len(classifier.support_):,} support vectors" * in_memory,
         "",
         *_held_out_lines(choice, folds),
     ]
     if linear:
         fields |= _coefficient_fields(classifier, weighting, table.names)
-        lines += ["", *_coefficient_lines(classifier, fields, table.names, X)]
+        sizes = np.sqrt((X * X).mean(axis=0)) if in_memory else table.sizes
+        lines += ["", *_coefficient_lines(classifier, fields, table.names, sizes)]
     return Outcome(
         rows, WeightedClassifier(weighting, classifier), classifier.certificate_, fields, lines
     )
@@ -97,7 +105,8 @@ def _kernel(
     if options["kernel"] == "poly":
         settings["degree"] = kernel["degree"]
     model.cv = len(model.cv)  # The folds' rows are of no use to a saved model.
-    return _Choice(model, settings, Confusion(model.confusion_matrix_), len(model.cv_results_["C"]))
+    tried = len(model.cv_results_["C"])
+    return _Choice(model, settings, Confusion(model.confusion_matrix_), tried, model.cv)
 
 
 def _linear(
@@ -105,10 +114,18 @@ def _linear(
 ) -> _Choice:
     loss, C = request.options["loss"], request.options["C"]
     model = LinearSVC(loss=loss.replace("-", "_"), **shared)
-    data = X, rows.y, rows.weights, request.folds(rows), lambda train: table.learn(train)[1]
-    confusion, tried = choose_cost(model, *data, 5 if C is None else [C], _scoring(request))
+    data, folds = (X, rows.y, rows.weights), request.folds(rows)
+    trials: Any
+    if request.options["scheduler"] is None:
+        trials = Trials(model, *data, folds, lambda train: table.learn(train)[1])
+    else:
+        from tightfit.svm.partitioned_search import PartitionedTrials
+
+        trials = PartitionedTrials(model, *data, folds, rows.groups)
+    confusion, tried = choose_cost(model, trials, 5 if C is None else [C], _scoring(request))
+    model.fit(*data)
     del model.support_vectors_  # They would make the model file as large as the table.
-    return _Choice(model, {"loss": loss, "C": model.C}, confusion, tried)
+    return _Choice(model, {"loss": loss, "C": model.C}, confusion, tried, len(trials.folds))
 
 
 def _held_out_lines(choice: _Choice, folds: int) -> list[str]:
@@ -145,13 +162,13 @@ def _coefficient_fields(model: LinearSVC, weighting: Weighting, names: list[str]
 
 
 def _coefficient_lines(
-    model: LinearSVC, fields: dict[str, Any], names: list[str], X: Any
+    model: LinearSVC, fields: dict[str, Any], names: list[str], sizes: Any
 ) -> list[str]:
     """Tabulate the columns that move the decision values most."""
     labels, intercepts, coefs = [model.classes_[1]], [fields["intercept"]], [fields["coefficients"]]
     if len(model.classes_) > 2:
         labels, intercepts, coefs = list(model.classes_), intercepts[0].values(), coefs[0].values()
-    effects = np.abs(model.coef_).max(axis=0) * np.sqrt((X * X).mean(axis=0))
+    effects = np.abs(model.coef_).max(axis=0) * sizes
     shown = [names[j] for j in np.argsort(-effects, kind="stable")[:_SHOWN]]
     body = [
         ("Intercept", *intercepts),

@@ -87,7 +87,7 @@ class Encoding:
 
         ``on_note`` hears of filled cells and unseen levels. Without it an unseen level warns.
         """
-        numbers = self._numbers(select(frame, self.numbers))
+        numbers = self.measured(frame)
         rows, columns = gaps = gaps_in(numbers)
         for k in np.flatnonzero(np.isnan(self.medians)[columns])[:1]:
             raise InputError(
@@ -101,6 +101,10 @@ class Encoding:
         note = on_note or (lambda line: warnings.warn(line, stacklevel=4))
         blocks += [each.indicators(words[each.name], self.na, note) for each in self.categories]
         return self.join(numbers, sparse.hstack(blocks, format="csc"), gaps, self.medians)
+
+    def measured(self, frame: pd.DataFrame) -> FloatArray:
+        """Return the ``numbers`` of new rows, with NaN for missing cells."""
+        return self._numbers(select(frame, self.numbers))
 
     def join(self, numbers: FloatArray, rest: Any, gaps: Gaps, medians: FloatArray) -> Any:
         """Fill the numbers and put the sparse columns beside them, in the storage that suits."""

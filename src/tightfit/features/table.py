@@ -35,7 +35,7 @@ from tightfit.features.faults import (
 
 MOST_LEVELS = 100_000
 _FEW_TIMES = 24
-_NUMBERING = re.compile(
+NUMBERING = re.compile(
     r"(?i:unnamed: 0|#|index|nr?o?\.|nr|row|rownames|obs|(?:.*[ _.-])?id|id[ _.-].*)|.*[a-z]I[dD]"
 )
 
@@ -89,7 +89,7 @@ def encode(frame: pd.DataFrame, drop_first: bool = False) -> EncodedTable:
     ``drop_first`` leaves out each category's first level, as the reference for the others.
     """
     left_out: dict[str, list[str]] = {"empty": [], "constant": [], "identifiers": []}
-    frame, dates, times = _measurable(frame)
+    frame, dates, times = measurable(frame)
     kinds = frame.dtypes.tolist()
     stored = np.array([is_sparse(kind) for kind in kinds], bool)
     numeric = np.array([kind.kind in "fiub" for kind in kinds], bool)
@@ -98,23 +98,18 @@ def encode(frame: pd.DataFrame, drop_first: bool = False) -> EncodedTable:
     if not frame.attrs.get("keep_codes"):
         refuse_missing_codes(dense_names, numbers)
     sparse_names, block = _sparse_numbers(frame if stored.all() else frame.loc[:, stored], left_out)
-    words = [_category(frame[name], drop_first, left_out) for name in frame.columns[~numeric]]
+    words = [category_of(frame[name], drop_first, left_out) for name in frame.columns[~numeric]]
     categories = [each[0] for each in words if each]
     dates, times = ([name for name in each if name in dense_names] for each in (dates, times))
     na = list(frame.attrs.get("na", ()))
     encoding = Encoding(dense_names, dates, _medians(numbers), sparse_names, categories, na, times)
     unknown = sum(int(frame[each.name].isna().sum()) for each in categories)
-    names, notes = encoding.names, _notes(encoding, np.isnan(numbers), unknown, left_out)
-    if not names:
-        raise NoColumnError(" ".join(["No column is left to fit with.", *notes]))
-    if len(set(names)) < len(names):
-        twice = pd.Index(names)[pd.Index(names).duplicated()][0]
-        raise InputError(f"Encoding gives two columns named {twice!r}. Rename one.")
+    notes = checked_notes(encoding, np.isnan(numbers), unknown, left_out)
     rest = sparse.hstack([block, *(each[1] for each in words if each)], format="csc")
-    return EncodedTable(names, numbers, rest, notes, encoding)
+    return EncodedTable(encoding.names, numbers, rest, notes, encoding)
 
 
-def _measurable(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str], list[str]]:
+def measurable(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str], list[str]]:
     """Turn dates into days and times of day into hours, and name those of each kind.
 
     Text is read once more, since the word that made it text may have gone with a dropped row.
@@ -162,7 +157,7 @@ def _numbers(frame: pd.DataFrame, left_out: dict[str, list[str]]) -> tuple[list[
     low, high = np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
     # Years and doses never repeat either, so it takes the name to mark row numbers or an id.
     numbering = [
-        bool(_NUMBERING.fullmatch(str(name)))
+        bool(NUMBERING.fullmatch(str(name)))
         and (values[:, j] % 1 == 0).all()
         and len(np.unique(values[:, j])) > max(0.9 * len(values), 2)
         for j, name in enumerate(names.tolist())
@@ -200,7 +195,7 @@ def _medians(
     return medians
 
 
-def _category(
+def category_of(
     column: pd.Series, drop_first: bool, left_out: dict[str, list[str]]
 ) -> tuple[Category, Any] | None:
     """Return a column's levels and indicators, or None if it is left out."""
@@ -238,10 +233,11 @@ def _levels(column: pd.Series) -> tuple[IndexArray, list[str]]:
     return np.array([places[key] for key in keys])[codes], levels
 
 
-def _notes(
+def checked_notes(
     encoding: Encoding, gaps: Any, unknown: int, left_out: dict[str, list[str]]
 ) -> list[str]:
-    notes = []
+    """Say what the encoding does, or refuse it. ``gaps`` marks or counts the missing numbers."""
+    notes, names = [], encoding.names
     if encoding.dates:
         notes.append(f"Counted {listed(encoding.dates)} in days, from 1970-01-01.")
     if encoding.times:
@@ -249,12 +245,17 @@ def _notes(
     if gaps.any():
         notes.append(filling_note(encoding.numbers, gaps))
     if encoding.categories:
-        names = listed([each.name for each in encoding.categories])
+        words = listed([each.name for each in encoding.categories])
         count = sum(len(each.levels) for each in encoding.categories)
-        notes.append(f"Encoded {names} as {counted(count, 'indicator')}.")
+        notes.append(f"Encoded {words} as {counted(count, 'indicator')}.")
     if unknown:
         notes.append(f"Gave {counted(unknown, 'missing category cell')} a level of their own.")
     for why, columns in left_out.items():
         if columns:
             notes.append(f"Left out {counted(len(columns), 'column')} as {why}: {listed(columns)}.")
+    if not names:
+        raise NoColumnError(" ".join(["No column is left to fit with.", *notes]))
+    if len(set(names)) < len(names):
+        twice = pd.Index(names)[pd.Index(names).duplicated()][0]
+        raise InputError(f"Encoding gives two columns named {twice!r}. Rename one.")
     return notes

@@ -113,7 +113,7 @@ def split_table(
         _refuse_too_few(frame, target)
         encoded = _encode(frame[explaining], unpenalised, may_be_bare)
     _refuse_too_few(frame, target)
-    y, has_classes = _target(_reread(frame[target]), classes)
+    y, has_classes = read_target(_reread(frame[target]), classes)
     if not (has_classes or frame.attrs.get("keep_codes")):
         refuse_missing_codes([target], y[:, None])
     weights = None if weight is None else _numbers(frame[weight])
@@ -218,7 +218,7 @@ def _unified(column: pd.Series) -> pd.Series:
     return words.map({word: spellings[key] for word, key in keys.items()})
 
 
-def _target(column: pd.Series, classes: bool | None) -> tuple[AnyArray, bool]:
+def read_target(column: pd.Series, classes: bool | None) -> tuple[AnyArray, bool]:
     """Return the target's values, and whether they are classes."""
     text = column.dtype.kind not in "fiub"
     if text and classes is not False:

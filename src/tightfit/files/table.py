@@ -203,6 +203,11 @@ def _retyped(frame: pd.DataFrame, style: cells.Style, typed: Typed) -> pd.DataFr
     """Apply ``text`` and ``na`` to a table whose columns came with their types."""
     for j in _positions(frame.columns.tolist(), typed):
         frame.isetitem(j, cells.as_typed(frame.iloc[:, j], style))
+    return with_codes_missing(frame, style)
+
+
+def with_codes_missing(frame: pd.DataFrame, style: cells.Style) -> pd.DataFrame:
+    """Return a table whose columns came with their types, with NaN for the codes in ``na``."""
     return frame.mask(frame.isin([*style.na, *style.na_numbers])) if style.na else frame
 
 

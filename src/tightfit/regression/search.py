@@ -24,7 +24,6 @@ _DEEPEST = 1e-24  # The furthest that a grid grows, as a share of its first alph
 _TIE = 1e-9  # Errors this close differ by rounding.
 _TRIFLE = 0.02  # A gain below this share of the error's standard error is not worth pursuing.
 _FITTED = 1e-3  # Below this share of the null loss, a likelihood is all but saturated.
-_SHARED_ENTRIES = 2_000_000
 _WORTH_THREADS = 20_000  # On fewer values the threads would only queue for the GIL.
 
 
@@ -95,9 +94,8 @@ class Search:
         self.alphas = np.concatenate([self.alphas, alphas], axis=1)
         # All rows come first, so that a time limit costs the folds and not the answer.
         indices = range(-1, len(self._folds.splits))
-        if rows.is_partitioned:  # Each fold adds up to a Gram matrix to the result of a pass.
-            fitting = _SHARED_ENTRIES // (rows.n_columns * rows.n_targets) ** 2
-            walks = convoy.together(task, indices, min(max(fitting, 3), 12))
+        if rows.is_partitioned:
+            walks = convoy.together(task, indices, convoy.fitting(rows.n_columns * rows.n_targets))
         else:
             walks = spread(task, indices, rows.n_values < _WORTH_THREADS)
         for walk in walks:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tightfit.core import plots
+from tightfit.core.checks import is_partitioned
 from tightfit.features.target import Supervised
 from tightfit.features.text import WeightedClassifier
 from tightfit.graphical.plots import plot_graph
@@ -50,7 +51,8 @@ def of_fit(model: Any, rows: Supervised, fields: dict[str, Any]) -> Iterator[Pic
         yield network(partial(_graph, edges, table.names), len(table.names))
     if hasattr(model, "margin_"):
         yield _boundary(model, X, rows.y, table.names)
-    yield _of_errors(model, X, rows)
+    if not is_partitioned(X):  # A picture of the rows would need them here.
+        yield _of_errors(model, X, rows)
 
 
 def _graph(edges: Any, names: list[str], ax: "Axes") -> None:
@@ -118,7 +120,7 @@ def _of_machine(
     if len(getattr(machine, "cv_results_", {}).get("C", ())) > 1:
         caption = "The held-out score of each setting that was tried."
         yield Picture("Validation curve", caption, lambda ax: machine.plot(ax=ax))
-    if machine.n_features_in_ == 2 or len(machine.classes_) == 2:
+    if not is_partitioned(rows.y) and 2 in (machine.n_features_in_, len(machine.classes_)):
         X = weighting.transform(None if rows.encoded is None else rows.table.matrix(), rows.frame)
         names = [] if weighting.vocabularies else [f"{n}, scaled" for n in rows.table.names]
         yield _boundary(machine, X, rows.y, names)

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from tightfit.core import checks, threads
 from tightfit.core.arrays import AnyArray, BoolArray, FloatArray
 from tightfit.core.certificate import total
-from tightfit.core.cluster import lazy
+from tightfit.core.cluster import convoy, lazy
 from tightfit.core.columns import check_same_columns, remember_columns
 from tightfit.core.errors import InputError
 from tightfit.core.linear_classifier import LinearClassifier
@@ -170,8 +170,9 @@ class LinearSVC(LinearClassifier, MarginClassifier):
         with threads.using(self.n_jobs):
             centre = starting_shift(data.rows, self.fit_intercept)[:-1]
             setting = self._setting()
-            problems = (PartitionedProblem(data.rows, centre, k, *setting) for k in positives)
-            planes, certificates = zip(*(solve(each, stop) for each in problems), strict=True)
+            problems = [PartitionedProblem(data.rows, centre, k, *setting) for k in positives]
+            found = convoy.together(lambda p: solve(p, stop), problems, convoy.fitting(len(centre)))
+        planes, certificates = zip(*found, strict=True)
         stop.warn_if_stopped(certificates, stacklevel=4)
         remember_columns(self, X, X)
         self.coef_, self.intercept_ = uncentred(planes, centre)

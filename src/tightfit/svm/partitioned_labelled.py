@@ -22,6 +22,7 @@ class PartitionedLabelled:
     rows: PartitionedRows
     classes: AnyArray
     class_weights: FloatArray
+    census: Census
 
 
 def check_partitions(X: Any, y: Any, sample_weight: Any, class_weight: Any) -> PartitionedLabelled:
@@ -46,4 +47,4 @@ def check_partitions(X: Any, y: Any, sample_weight: Any, class_weight: Any) -> P
         return places[codes, None], weights * factors[codes], None
 
     rows = PartitionedRows(partitions, read, 1)
-    return PartitionedLabelled(rows, labels[present], factors[present])
+    return PartitionedLabelled(rows, labels[present], factors[present], census)

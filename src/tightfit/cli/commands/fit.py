@@ -76,8 +76,8 @@ _OWN = {option.name: option for model in models().values() for option in model.o
 @click.option(
     "--scheduler",
     metavar="ADDRESS",
-    help="Fit on a Dask cluster, or with 'local' start one. DATA is then Parquet files, such as "
-    "'data/*.parquet'.",
+    help="Fit on a Dask cluster, or with 'local' start one. DATA may then be many files, such as "
+    "'data/*.parquet' or 'data/*.csv'.",
 )
 @reading_options
 @output_option("Save the model, for predict.", csv=False)
@@ -130,12 +130,8 @@ def _request(data: str, reading: dict[str, Any], options: dict[str, Any]) -> "Re
         return Request(read_table(data, **reading), options)
     from tightfit.cli.cluster import on_cluster
 
-    context = click.get_current_context()
-    for option in fit.params:
-        given = context.get_parameter_source(str(option.name)) != ParameterSource.DEFAULT
-        if given and (option.name in reading or "--report" in option.opts):
-            raise click.UsageError(f"{option.opts[0]} does not work with --scheduler.")
-    return context.with_resource(on_cluster(data, options["scheduler"], options))
+    saves = (context := click.get_current_context()).params["output"] is not None
+    return context.with_resource(on_cluster(data, reading, options, saves))
 
 
 def _refuse_foreign_options(model: Model) -> None:

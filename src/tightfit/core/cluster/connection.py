@@ -82,3 +82,11 @@ def _check_workers(client: Any, address: str, wait: float) -> None:
             raise InputError(
                 f"The whole cluster needs tightfit {version()}, but {place} has {theirs}."
             )
+
+
+def has_room(size: float) -> bool:
+    """Say whether the workers can keep so many bytes, and still have ample room to work in."""
+    from distributed import get_client
+
+    limits = get_client().run(lambda dask_worker: dask_worker.memory_manager.memory_limit or 0)
+    return bool(size < sum(limits.values()) / 5)

@@ -90,6 +90,11 @@ def together(
     return [result for part in parts for result in _drive(part, servers_ask=True)]
 
 
+def fitting(width: int) -> int:
+    """Return how many solves may share a pass, if each adds a Gram matrix this wide to its sum."""
+    return min(max(2_000_000 // width**2, 3), 16)
+
+
 def _drive(calls: Sequence[Callable[[], Any]], servers_ask: bool) -> list[Any]:
     if len(calls) == 1:
         return [calls[0]()]

@@ -6,7 +6,8 @@ import math
 import operator
 import pickle
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -124,7 +125,7 @@ class Partitions:
         from dask.array import Array
 
         name = f"tightfit-rows-{uuid.uuid4().hex}"
-        tasks = self.tasks(name, function, None, (), (0,) * (like.ndim - 1), _run)
+        tasks = self.tasks(name, function, None, (), (0,) * (like.ndim - 1), raises=True)
         chunks = self.lengths or (math.nan,) * self.count, *((size,) for size in like.shape[1:])
         return Array(self.graph | tasks, name, chunks, meta=like[:0])
 
@@ -142,7 +143,7 @@ class Partitions:
         from dask.bag import Bag
         from dask.task_spec import Task, TaskRef
 
-        tasks = self.tasks(f"deal-{name}", deal, notes, (), (), _run)
+        tasks = self.tasks(f"deal-{name}", deal, notes, (), raises=True)
         dealt = list(tasks)
         for j, join in enumerate(joins):
             parts = [(f"part-{name}", i, j) for i in range(self.count)]
@@ -162,7 +163,7 @@ class Partitions:
         notes: Sequence[Any] | None,
         without: Sequence[str],
         suffix: tuple[int, ...] = (),
-        run: Callable[..., Any] | None = None,
+        raises: bool = False,
     ) -> dict[Any, Any]:
         """Return a task for each partition."""
         from dask.task_spec import Task, TaskRef
@@ -172,23 +173,25 @@ class Partitions:
         for i in range(self.count):
             key, note = (name, i, *suffix), None if notes is None else notes[i]
             wanted = [self.keys[each][i] for each in names]
-            call = functools.partial(run or _attempt, packed, i, note)
+            call = functools.partial(_run, packed, i, note)
             if self._own:
-                tasks[key] = Task(key, functools.partial(_read_for, call, self._own[i], wanted))
-            else:
-                tasks[key] = Task(key, call, *map(TaskRef, wanted))
+                call, wanted = functools.partial(_read_for, call, i, self._own[i], wanted), []
+            call = call if raises else functools.partial(_attempt, call)
+            tasks[key] = Task(key, call, *map(TaskRef, wanted))
         return tasks
 
 
-def _read_for(call: Callable[..., Any], graph: dict[Any, Any], keys: list[Any]) -> Any:
+def _read_for(call: Callable[..., Any], index: int, graph: dict[Any, Any], keys: list[Any]) -> Any:
     from dask.core import get
 
-    return call(*get(graph, keys))
+    with _naming(index):
+        parts = get(graph, keys)
+    return call(*parts)
 
 
 def _run(packed: bytes, index: int, note: Any, *parts: Any) -> Any:
     function, names, constants = pickle.loads(packed)
-    try:
+    with _naming(index):
         for name, part in zip(names[1:], parts[1:], strict=True):
             if part.shape[0] != parts[0].shape[0]:
                 raise InputError(
@@ -197,6 +200,12 @@ def _run(packed: bytes, index: int, note: Any, *parts: Any) -> Any:
                 )
         with threads.using(1):  # The scheduler runs one task on each core.
             return function(Piece(constants | dict(zip(names, parts, strict=True)), note))
+
+
+@contextmanager
+def _naming(index: int) -> Iterator[None]:
+    try:
+        yield
     except InputError as error:
         raise InputError(f"In partition {index}: {error}") from None
 
@@ -207,10 +216,10 @@ def _each(functions: list[Callable[[Piece], Any]], piece: Piece) -> list[Any]:
     return [function(Piece(piece.values, note, shared)) for function, note in pairs]
 
 
-def _attempt(*arguments: Any) -> Any:
+def _attempt(call: Callable[..., Any], *parts: Any) -> Any:
     """Return bad input's error as a result, which spares the workers' logs a traceback."""
     try:
-        return _run(*arguments)
+        return call(*parts)
     except InputError as error:
         return InputError(*error.args)
 

@@ -1,7 +1,6 @@
 """A likelihood whose passes are so dear that each takes all that can be asked of its points."""
 
 import functools
-import operator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -140,7 +139,7 @@ class Remembered(Likelihood):
         """Return k such that a Hessian reads one row in k. Costs are nanoseconds of one core."""
         rows, count = self.data.rows, len(self._estimates.variables)
         one_pass = _WAIT + rows.n_values * (12 if rows.is_streamed and alone else 0.5)
-        wanted = max(one_pass / 3 / (count**2 / 40 + rows.n_columns), _LEAST_ROWS * count)
+        wanted = max(one_pass / 3 / (count**2 / 90 + rows.n_columns), _LEAST_ROWS * count)
         stride = int(rows.n_rows / wanted)
         return stride if stride >= 3 and self._may_thin and not rows.is_sparse else 1
 
@@ -163,7 +162,7 @@ class Remembered(Likelihood):
             self._visits[point.tobytes()] = _Visit(point, Sums(*(a[[i]] for a in found["sums"])))
         self._visits = dict(list(self._visits.items())[-_KEPT_VISITS:])
         noise = self._noise(stride)
-        taken = [Estimate.of(points[i], found[i], noise) for i in cuts if i in found]
+        taken = [Estimate.of(points[i], found[i], noise) for i in cuts]
         self._estimates.add(taken)
         return taken
 
@@ -177,22 +176,39 @@ class Remembered(Likelihood):
     ) -> dict[Any, Any]:
         from tightfit.core.matrix import partitioned
 
-        every, parts = np.arange(coefs.shape[1]), whole.split()[::-1]
-
-        def of_block(block: Block) -> Sums:
-            return self.sum_block(block, self.row_values(block, every, coefs))
-
+        every, parts, top = np.arange(coefs.shape[1]), whole.split()[::-1], 0
+        found = partitioned.Sums()
         with np.errstate(over="ignore", invalid="ignore"):
-            # A block that is let go takes its copies with it, so the next one reuses their memory.
-            blocks = (parts.pop() for _ in range(len(parts)))
-            found = partitioned.Sums(sums=functools.reduce(operator.add, map(of_block, blocks)))
+            while parts:  # A block that is let go takes its copies along, and the next reuses them.
+                block = parts.pop()
+                values = self.row_values(block, every, coefs)
+                own = partitioned.Sums(sums=self.sum_block(block, values))
+                for i, cut in cuts.items():
+                    some = slice((cut.start - top) % cut.step, None, cut.step)
+                    own[i] = [values.curvatures[i, :, some].copy()]
+                if final:
+                    own["saturated"] = self.saturated_block(block, 1.0)
+                found, top = found + own, top + len(block.weights)
             for i, cut in cuts.items():
-                if (block := _share(whole, cut)).weights.any():
-                    values = self.row_values(block, every, coefs[[i]])
-                    found[i] = self.expand_block(block, values, self.intercepts, variables, None)
-        if final:
-            found["saturated"] = self.saturated_block(whole, 1.0)
+                found[i] = self._curved(whole, cut, variables, np.hstack(found[i]))
         return found
+
+    def _curved(self, whole: Block, cut: slice, variables: IndexArray, c: FloatArray) -> Expansion:
+        """Return the Hessian and the mean curvature of some rows, whose curvatures are c."""
+        weights = whole.weights[cut] / self.data.weight
+        block = whole
+        if cut.step > 1 and isinstance(whole, DenseBlock):
+            block = DenseBlock(whole.X[cut], whole.targets[cut], weights)
+        elif cut.step > 1:  # A sparse partition among dense ones.
+            chosen = np.zeros((len(c), len(whole.weights)))
+            chosen[:, cut] = c
+            return self._curved(whole, slice(0, None, 1), variables, chosen)
+        second = np.zeros((len(variables),) * 2)
+        if c.any():
+            second = hessian.of_block(self.data, block, variables, c, weights)
+        steepest = (c / np.maximum(weights, 1e-300)).max(initial=0.0)
+        mean = hessian.diagonals(c, weights).sum() / len(c)
+        return Expansion(0.0, np.zeros(0), mean, second, steepest)
 
     def _is_fair(self, point: FloatArray, earlier: list[_Visit]) -> bool:
         """Say whether the estimates can be believed. A share of the rows misses a rare column."""
@@ -217,16 +233,3 @@ class Remembered(Likelihood):
         bend = move @ (there.sums.correlations[0] - here.sums.correlations[0])
         expected = here.curvature * move[variables] @ second @ move[variables]
         return bool(0.6 * expected < bend < 1.4 * expected)
-
-
-def _share(whole: Block, cut: slice) -> Block:
-    """Return some of a block's rows, which if dense are a compact copy."""
-    if cut.step == 1:
-        return whole
-    if not isinstance(whole, DenseBlock):
-        weights = np.zeros(len(whole.weights))
-        weights[cut] = whole.weights[cut]
-        return whole.reweighted(weights)
-    offsets = None if whole.offsets is None else whole.offsets[cut]
-    X = np.array(whole.X[cut], np.float64, order="C")
-    return DenseBlock(X, whole.targets[cut], whole.weights[cut].copy(), offsets)
