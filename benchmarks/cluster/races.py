@@ -1,13 +1,13 @@
 """Fits on two worker processes, each with one thread, on loopback."""
 
-import json
 import os
 import pickle
-import subprocess
 import tempfile
 import threading
 import time
 from contextlib import contextmanager
+from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from unittest.mock import patch
 
@@ -19,15 +19,18 @@ import psutil
 from distributed import Client
 
 import tightfit as tf
-from benchmarks.cluster.problems import log_loss, partition, persisted
-from benchmarks.harness import ENVIRONMENTS, ROOT, Figure, Ratio, duration, least_time
-from tightfit.core.cluster import partitions
+from benchmarks.cluster.problems import Problem, partition
+from benchmarks.cluster.sides import ours, theirs
+from benchmarks.harness import Figure, Ratio, duration, least_time
+from tightfit.core.cluster import convoy, partitions
 from tightfit.core.cluster.connection import local_cluster
 
-# Partitions, their rows, columns and correlation; then the iterations that dask-ml starts from.
-PROBLEMS = {
-    "tall": ((8, 250_000, 50, 0.5), {"newton": 2, "lbfgs": 9}),
-    "wide": ((8, 50_000, 200, 0.9), {"newton": 1}),
+TALL, WIDE = Problem([250_000] * 8, 50, 0.5), Problem([50_000] * 8, 200, 0.9)
+# Each plan is a solver, whether it is helped, and a max_iter that is known not to be too many.
+LOGISTIC = {
+    "tall": (TALL, [("newton", False, 2), ("newton", True, 2), ("lbfgs", True, 9), ("admm", False, 1)]),
+    "wide": (WIDE, [("newton", False, 1), ("newton", True, 1)]),
+    "ridge": (TALL._replace(penalty="l2", strength=1.0), [("lbfgs", True, 8)]),
 }
 FILES, ROWS, COLUMNS, WORKER_MEMORY = 200, 50_000, 50, 650e6
 
@@ -35,42 +38,40 @@ FILES, ROWS, COLUMNS, WORKER_MEMORY = 200, 50_000, 50, 650e6
 @contextmanager
 def counting():
     """Yield a list that gets the bytes of each pass's function, and of its sum."""
-    sizes, plain = [], partitions.Partitions.sum
+    sizes, plain = [], partitions.Partitions.sum_each
 
-    def counted(self, function, *more, **named):
-        total = plain(self, function, *more, **named)
-        sizes.append((len(partitions.pack(function, lean=True)), len(pickle.dumps(total))))
-        return total
+    def counted(self, requests):
+        totals = plain(self, requests)
+        if not convoy.is_member():
+            sent = partitions.pack([each.function for each in requests], lean=True)
+            sizes.append((len(sent), len(pickle.dumps(totals))))
+        return totals
 
-    with patch.object(partitions.Partitions, "sum", counted):
+    with patch.object(partitions.Partitions, "sum_each", counted):
         yield sizes
 
 
 def logistic(name):
-    problem, solvers = PROBLEMS[name]
+    problem, plans = LOGISTIC[name]
     with local_cluster(2) as cluster, Client(cluster):
-        tf.LogisticRegression(C=np.inf).fit(*persisted(8, 1000, 3, 0.0))  # The workers import it.
-        X, y = persisted(*problem)
-        seconds, model = least_time(lambda: tf.LogisticRegression(C=np.inf).fit(X, y), 1)
-        assert model.certificate_.status == "optimal"
-        goal = log_loss(X, y, model.coef_[0], model.intercept_[0]) * (1 + 1e-6)
-    plans = [(each, helped, count) for each, count in solvers.items() for helped in (False, True)]
-    command = [ENVIRONMENTS / "cluster/bin/python", "-m", "benchmarks.cluster.peers"]
-    argument = json.dumps([problem, goal, plans])
-    lines = subprocess.check_output([*command, argument], cwd=ROOT, text=True).splitlines()
-    runs = sorted(map(json.loads, lines), key=lambda run: run[-1])
+        data = problem.persisted()
+        with counting() as sizes:
+            ours(problem, *data)  # The workers import it.
+        seconds, model = min((least_time(lambda: ours(problem, *data), 0) for _ in "12"), key=itemgetter(0))
+        best = problem.objective(*data, model)
+    runs = theirs(problem, best, plans)
     others = "; ".join(
-        f"{solver}{' helped' * helped}, max_iter={count}: {duration(took)}"
-        for solver, helped, count, took in runs
+        f"{run.name}, max_iter={run.iterations}: {duration(run.seconds)}, {run.excess:.0e} above"
+        for run in runs
     )
-    solver, _, _, took = next(run for run in runs if not run[1])
-    title = f"logistic, {problem[0] * problem[1]:,} x {problem[2]}, persisted"
-    return [Ratio(title, seconds, f"dask-ml {solver}", took, 3, others)]
+    title = f"logistic, {name}, {sum(problem.lengths):,} x {problem.columns}, persisted"
+    passes = Figure(title, f"{len(sizes)} passes; bytes out and back {sizes}")
+    return [Ratio(title, seconds, runs[0].name, runs[0].seconds, 3, others), passes]
 
 
 def write(folder, number):
-    X, numbers, classes = partition(number, ROWS, COLUMNS)
-    frame = pd.DataFrame(X).add_prefix("x").assign(numbers=numbers, classes=classes)
+    X, targets = partition(number, ROWS, COLUMNS)
+    frame = pd.DataFrame(X).add_prefix("x").assign(**targets)
     frame.to_parquet(Path(folder, f"{number:03}.parquet"), compression=None, use_dictionary=False)
 
 
@@ -82,7 +83,7 @@ def peak(process="self"):
 def beyond_memory():
     """Fit Parquet files that hold three times the workers' memory, and then the same in memory."""
     names = [f"x{j}" for j in range(COLUMNS)]
-    fits = [("LassoCV", tf.LassoCV, "numbers"), ("logistic", tf.LogisticRegression, "classes")]
+    fits = [("LassoCV", tf.LassoCV, "gaussian"), ("logistic", tf.LogisticRegression, "binomial")]
     figures, found = [], {}
     with tempfile.TemporaryDirectory() as folder:
         with local_cluster(2, memory_limit=WORKER_MEMORY) as cluster, Client(cluster) as client:
@@ -104,15 +105,15 @@ def beyond_memory():
             figures.append(Figure(size, memory, "client under 500 MB"))
 
             threading.Timer(1, psutil.Process(workers[0]).kill).start()
-            seconds, again = least_time(lambda: tf.LassoCV().fit(table[names], table["numbers"]), 0)
+            seconds, again = least_time(lambda: tf.LassoCV().fit(table[names], table["gaussian"]), 0)
             assert workers[0] not in client.run(os.getpid).values()
             same = np.array_equal(again.coef_, found["LassoCV"].coef_)
             figures.append(Figure("LassoCV, a worker killed", f"{duration(seconds)}, same: {same}"))
         frame = pd.read_parquet(folder)
     X = frame[names].to_numpy()
     for title, model, target in fits:
-        ours, wanted = found[title].certificate_, model().fit(X, frame[target]).certificate_
-        apart = f"{ours.status}, {abs(ours.objective / wanted.objective - 1):.0e} apart"
+        proof, wanted = found[title].certificate_, model().fit(X, frame[target]).certificate_
+        apart = f"{proof.status}, {abs(proof.objective / wanted.objective - 1):.0e} apart"
         figures.append(Figure(f"{title} against the objective in memory", apart, "1e-6"))
     return figures
 
@@ -123,6 +124,5 @@ def loopback_bytes():
 
 RACES = {
     "beyond-memory": beyond_memory,
-    "logistic-tall": lambda: logistic("tall"),
-    "logistic-wide": lambda: logistic("wide"),
+    **{f"logistic-{name}": partial(logistic, name) for name in LOGISTIC},
 }

@@ -153,7 +153,7 @@ def test_the_command_gives_the_fit_of_one_file(cluster, files, kind, options):
     def fitted(name, *more):
         done = run(files / name, *options.split(), *more, "--json", "-o", files / "model")
         assert done.exit_code == 0, done.output
-        new = pd.read_parquet(files / "part3.parquet").assign(b=np.nan)
+        new = pd.read_parquet(files / "part2.parquet").assign(b=np.nan)
         return json.loads(done.stdout), tf.load(files / "model").predict(new)
 
     found, ours = fitted(f"part*.{kind}", "--scheduler", cluster.scheduler_address)

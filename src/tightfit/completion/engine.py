@@ -7,7 +7,7 @@ import numpy as np
 from tightfit.completion.effects import Effects, level
 from tightfit.completion.entries import Entries, aligned
 from tightfit.completion.factors import Factors, balancing, transformed
-from tightfit.completion.row_descent import Rule, improve_rows
+from tightfit.completion.row_descent import Rule
 from tightfit.core.arrays import AnyArray
 
 
@@ -29,14 +29,8 @@ class Side:
 
     def improve(self, other: "Side", rule: Rule) -> list[float]:
         """Take half a sweep. Return what ``improve_rows`` does, summed over all rows."""
-        if not isinstance(self.targets, Entries):  # They are on a cluster.
-            return self.targets.improve(self, other, rule)
-        targets, rule = self.targets, rule._replace(shrinkage=self.shrinkage)
-        arrays = (targets.starts, targets.columns, targets.values, self.factors, other.factors)
-        arguments = (*arrays, self.effects, other.effects, other.squares, rule)
-        width = self.factors.shape[1] * (1 + 2 * rule.steps)
-        parts = targets.over_rows(lambda *rows: improve_rows(*arguments, *rows), width)
-        return [sum(each) for each in zip(*parts, strict=True)]
+        still, rule = (other.factors, other.effects, other.squares), rule._replace(shrinkage=self.shrinkage)
+        return self.targets.improve(self.factors, self.effects, still, rule)
 
 
 class Engine:

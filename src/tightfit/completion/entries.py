@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from tightfit.completion import kernels
+from tightfit.completion.row_descent import Rule, improve_rows
 from tightfit.completion.vectors import LINE
 from tightfit.core import threads
 from tightfit.core.arrays import AnyArray, BoolArray, FloatArray, IndexArray
@@ -136,6 +137,11 @@ class Entries:
             starts.cumsum(), self.columns[chosen], self.values[chosen], self.n_columns
         )
 
+    def divided(self, choose: Callable[["Entries"], BoolArray]) -> tuple[Self, Self] | None:
+        """Return the entries that ``choose`` leaves and those that it marks, if both have some."""
+        chosen = choose(self)
+        return (self.select(~chosen), self.select(chosen)) if 0 < chosen.sum() < len(self) else None
+
     def transposed(self) -> Self:
         """Return the same entries by columns."""
         out = self._empty(self.columns, self.shape[::-1], self.values.dtype)
@@ -208,6 +214,15 @@ class Entries:
     def minus(self, predictions: AnyArray) -> Self:
         """Return the residual, which takes over the memory of ``predictions``."""
         return self.holding(np.subtract(self.values, predictions, out=predictions))
+
+    def improve(
+        self, factors: AnyArray, effects: AnyArray, other: tuple[AnyArray, ...], rule: Rule
+    ) -> list[float]:
+        """Do ``improve_rows`` for all rows, given the other side's factors, effects and squares."""
+        arrays = self.starts, self.columns, self.values, factors, other[0], effects, *other[1:]
+        width = factors.shape[1] * (1 + 2 * rule.steps)
+        parts = self.over_rows(lambda *rows: improve_rows(*arrays, rule, *rows), width)
+        return [sum(each) for each in zip(*parts, strict=True)]
 
     def row_sums(self, column_effects: FloatArray) -> FloatArray:
         """Return each row's sum and sum of squares, after taking off the columns' effects."""

@@ -218,7 +218,8 @@ def _search(entries: Entries, seed: int, stop: StoppingRule, advance: Advance) -
     return search.choose(folds, _scaled_error, 1.0, stop, lambda steps: advance(5 * steps))
 
 
-def _scaled_error(truth: FloatArray, scores: AnyArray) -> float:
+def _scaled_error(folds: list[tuple[Entries, AnyArray]]) -> float:
     """Like the share of wrong signs this ignores the scores' scale, but it is far less noisy."""
-    scores = scores.astype(float)
+    truth = np.concatenate([held.values for held, _ in folds])
+    scores = np.concatenate([each for _, each in folds], dtype=float)
     return float(1 - max(float(truth @ scores), 0) ** 2 / (scores @ scores + 1e-300) / len(truth))

@@ -10,19 +10,16 @@ import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from types import SimpleNamespace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from tightfit.completion.engine import Side
 from tightfit.completion.entries import Entries, aligned, dot
 from tightfit.completion.ids import check_pairs, locate, number
 from tightfit.completion.ratings import Axis, Ratings, check_values, scale_of
 from tightfit.completion.row_descent import Rule
-from tightfit.completion.search import draw
-from tightfit.core.arrays import AnyArray, FloatArray, IndexArray
+from tightfit.core.arrays import AnyArray, BoolArray, FloatArray, IndexArray
 from tightfit.core.cluster.classes import flat
 from tightfit.core.cluster.partitions import Partitions, Piece
 from tightfit.core.errors import InputError
@@ -224,39 +221,32 @@ class PartitionedEntries:
     def gram(self) -> FloatArray:
         return np.array(self._sum(Entries.gram))
 
-    def improve(self, side: Side, other: Side, rule: Rule) -> list[float]:
-        """Take half a sweep on the workers, as ``Side.improve`` does in memory."""
-        theirs, shrinkage = (other.factors, other.effects, other.squares), side.shrinkage
+    def improve(
+        self, factors: AnyArray, effects: AnyArray, other: tuple[AnyArray, ...], rule: Rule
+    ) -> list[float]:
+        def of_shard(shard: Entries, own: AnyArray, levels: AnyArray) -> list[Any]:
+            own, still = aligned(own, own.dtype), (aligned(other[0], own.dtype), *other[1:])
+            return [(shard.improve(own, levels, still, rule), own, levels)]
 
-        def of_shard(shard: Entries, factors: AnyArray, effects: AnyArray) -> list[Any]:
-            own, dtype = Side(shard), factors.dtype
-            own.factors, own.effects, own.shrinkage = aligned(factors, dtype), effects, shrinkage
-            still: Any = SimpleNamespace(
-                factors=aligned(theirs[0], dtype), effects=theirs[1], squares=theirs[2]
-            )
-            return [(own.improve(still, rule), own.factors, own.effects)]
-
-        sums, factors, effects = zip(*self._sum(of_shard, side.factors, side.effects), strict=True)
-        np.concatenate(factors, out=side.factors)
-        np.concatenate(effects, out=side.effects)
+        sums, *parts = zip(*self._sum(of_shard, factors, effects), strict=True)
+        for whole, each in zip((factors, effects), parts, strict=True):
+            np.concatenate(each, out=whole)
         return np.sum(sums, axis=0).tolist()
 
-    def held_out(self, seed: int, low: float, high: float) -> tuple[Self, Entries] | None:
-        """Return the rest, and in memory the entries that ``draw`` chooses, if both have some."""
-
-        def of_shard(shard: Entries, rows: slice) -> list[Any]:
+    def divided(self, choose: Callable[[Entries], BoolArray]) -> tuple[Self, Self] | None:
+        def of_shard(shard: Entries, rows: slice) -> Sums:
             shard = _in_place(shard, rows)
-            shard = shard.select(draw(shard, seed, low, high))
-            return [(shard.rows(), shard.columns, shard.values)]
+            shard = shard.select(choose(shard))
+            return Sums(rows=[shard.counts[rows]], columns=shard.column_counts())
 
-        parts = self.shards.sum(of_shard, lambda rows: (rows,))
-        rows, columns, values = map(np.concatenate, zip(*parts, strict=True))
-        if not 0 < len(values) < len(self):
+        found = self.shards.sum(of_shard, lambda rows: (rows,))
+        counts = np.concatenate(found["rows"]), found["columns"]
+        if not 0 < counts[0].sum() < len(self):
             return None
-        held = Entries.gather(rows, columns, (values - self.mean) / self.unit, self.shape)
-        counts = self.counts - held.counts, self.column_counts() - held.column_counts()
-        rest = self.shards.select(lambda shard: ~draw(shard, seed, low, high), counts, turn=False)
-        return replace(self, shards=rest), held
+        others = self.counts - counts[0], self.column_counts() - counts[1]
+        rest = self.shards.select(lambda shard: ~choose(shard), others, turn=False)
+        chosen = self.shards.select(choose, counts, turn=False)
+        return replace(self, shards=rest), replace(self, shards=chosen)
 
 
 @dataclass(frozen=True)

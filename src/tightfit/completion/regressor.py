@@ -187,6 +187,6 @@ def _rough_fit(
     return method.answer()
 
 
-def _rmse(truth: FloatArray, predictions: AnyArray) -> float:
-    errors = truth - predictions
-    return math.sqrt(dot(errors, errors) / len(errors))
+def _rmse(folds: list[tuple[Entries, AnyArray]]) -> float:
+    errors = [held.minus(predictions).values for held, predictions in folds]
+    return math.sqrt(sum(dot(each, each) for each in errors) / sum(len(held) for held, _ in folds))

@@ -60,18 +60,14 @@ def split(entries: Entries, seed: int) -> Iterator[tuple[Entries, Entries]]:
     """Yield training and held-out entries: a tenth at a time, until enough have been held out."""
     share = min(1 / _FOLDS, _MOST_HELD / len(entries))
     for number in range(min(math.ceil(_LEAST_HELD / (share * len(entries))), _FOLDS)):
-        span = number * share, (number + 1) * share
-        if not isinstance(entries, Entries):  # They are on a cluster.
-            yield from filter(None, [entries.held_out(seed, *span)])
-            continue
-        held = draw(entries, seed, *span)
-        if 0 < np.count_nonzero(held) < len(entries):
-            yield entries.select(~held), entries.select(held)
+        span = {"low": number * share, "high": (number + 1) * share}
+        if both := entries.divided(functools.partial(draw, seed=seed, **span)):
+            yield both
 
 
 def choose(
     folds: list[Fold],
-    loss: Callable[[FloatArray, AnyArray], float],
+    loss: Callable[[list[tuple[Entries, AnyArray]]], float],
     least: float,
     stop: StoppingRule,
     advance: Advance,
@@ -82,18 +78,18 @@ def choose(
     alpha = max((fold.method.largest_alpha() for fold in folds), default=0.0)
     if not alpha:  # There is nothing to hold out, or nothing to explain.
         return Choice(1.0, None, np.zeros((0, 3)))
-    truth = np.concatenate([fold.held.values for fold in folds])
+    count = sum(len(fold.held) for fold in folds)
     spreads = len(folds) > 1 and isinstance(folds[0].method.entries, Entries)
     least, steps, best, start = max(least, _DEPTH * alpha), [], 0, None
     while True:
-        scores = np.concatenate([fold.method.engine.predictions(fold.held) for fold in folds])
-        steps.append((alpha, folds[0].method.engine.rank, loss(truth, scores)))
+        scores = [(fold.held, fold.method.engine.predictions(fold.held)) for fold in folds]
+        steps.append((alpha, folds[0].method.engine.rank, loss(scores)))
         losses = [step[2] for step in steps]
         if losses[-1] < losses[best] * (1 - 1e-4):
             best, start = len(steps) - 1, folds[0].method.answer()
         advance(len(steps) < STEPS)
         # Near the top the curve is flat and noisy, so one rise there does not end the search.
-        patience = 1 if losses[best] < 0.99 * losses[0] and len(truth) > 5 * _LEAST_HELD else 3
+        patience = 1 if losses[best] < 0.99 * losses[0] and count > 5 * _LEAST_HELD else 3
         if len(steps) - best > patience or alpha <= least or stop.out_of_time():
             break
         fast = len(steps) > 1 and losses[-1] < 0.7 * losses[-2]

@@ -153,14 +153,12 @@ def split_partitions(
     _check_roles(survey, target, weight, offset, classes)
     encoding, told = _encode(survey, explaining, unpenalised)
     used = [*encoding.numbers, *(each.name for each in encoding.categories)]
-    if unpenalised and (
-        gappy := [name for name in explaining if name in used and survey.gaps(name)]
-    ):
+    gappy = [name for name in explaining if name in used and survey.gaps(name)]
+    if unpenalised and gappy:
         before, survey = survey, _Survey(frame, required + gappy, target)
         dropped = counted(before.rows - survey.rows, "row")
         notes.append(f"Dropped {dropped} with a missing cell in {listed(gappy)}.")
-        encoding, told = _encode(survey, [n for n in explaining if not survey.gaps(n)], True)
-        told += [line for line in _encode(before, explaining, True)[1] if line.startswith("Left")]
+        encoding, told = _encode(survey, explaining, unpenalised)
     labels = _labels(target, survey.columns[target], classes)
     if not keep_codes:
         _refuse_codes(survey, encoding.numbers + [target] * (not labels))
@@ -183,7 +181,7 @@ def _check_roles(
             )
     if weight and (spread := survey.columns[weight].spread) and spread.ends[0] < 0:
         raise InputError(
-            f"The weight {weight!r} is negative in some rows, down to {spread.ends[0]:g}."
+            f"The weight {weight!r} is negative, down to {spread.ends[0]:g}."
         )
 
 

@@ -35,7 +35,9 @@ class _Reader:
 
     def __call__(self, values: dict[str, Any], weights: FloatArray) -> tuple[Any, Any, Any]:
         y, offset = values["y"], values["offset"]
-        if self.labels is not None:
+        if self.labels is not None and self.factors is None and self.marks.shape == (2, 1):
+            targets = (flat(y) == self.labels[1]).astype(float)[:, None]
+        elif self.labels is not None:
             codes = codes_of(y, self.labels)
             targets = self.marks.take(codes, axis=0)
             weights = weights if self.factors is None else weights * self.factors[codes]

@@ -43,7 +43,7 @@ class PartitionedTrials:
 
         def fit(place: tuple[int, ...]) -> None:
             fold, step, positive = place
-            seen = np.delete(held, fold, axis=0).any(axis=0)
+            seen = np.delete(held, fold, axis=0).sum(axis=0) > 0
             if not seen[positive] or seen.sum() < 2:  # The fold lacks a class.
                 planes[place][-1] = 1e300 if seen[positive] else -1e300
                 return
@@ -59,7 +59,7 @@ class PartitionedTrials:
             return pair[0].sum(functools.partial(_confusions, *terms, pair[1]))
 
         terms = self._centre, self._data.class_weights
-        return sum(convoy.together(judge, list(zip(self.folds, planes, strict=True))))
+        return np.sum(convoy.together(judge, list(zip(self.folds, planes, strict=True))), axis=0)
 
 
 def _class_weights(count: int, block: Block) -> Any:

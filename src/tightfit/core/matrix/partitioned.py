@@ -44,10 +44,12 @@ class _Survey:
     @classmethod
     def of(cls, rows: Rows, products: bool) -> Self:
         targets, offsets = rows.totals()
-        sums = Sums(rows=rows.n_rows, values=rows.n_values, odd=rows.odd_weights())
+        plain = rows.whole.weights.min() == rows.whole.weights.max() == 1
+        lightest, odd = (1.0, np.zeros(2, int)) if plain else (rows.lightest(), rows.odd_weights())
+        sums = Sums(rows=rows.n_rows, values=rows.n_values, odd=odd)
         sums.update(targets=targets, offsets=offsets)
         moments = measure(rows, True, products)
-        return cls(moments, ~np.isnan(rows.typical_values()), rows.lightest(), sums)
+        return cls(moments, ~np.isnan(rows.typical_values()), lightest, sums)
 
     def __add__(self, other: Self) -> "_Survey":
         # Each part was summed about its own centre. The heavier one's is also near the joint mean.
@@ -223,10 +225,16 @@ class PartitionedRows(Rows):
         """Return None, since a few rows of every partition take as long to read as all."""
 
 
+@functools.lru_cache(maxsize=3)
+def _ones(bits: int) -> FloatArray:
+    """Return weights to share. A worker gives freed memory back, so a new array is slow to fill."""
+    return np.ones(2**bits)
+
+
 def weights_of(values: dict[str, Any], count: int) -> FloatArray:
     """Return one partition's checked weights, all of which may be zero."""
     if (given := values.get("sample_weight")) is None or not count:
-        return np.ones(count)
+        return _ones(count.bit_length())[:count]
     if not np.any(checks.check_floats("sample_weight", given)):
         return np.zeros(count)
     weights = np.array(checks.check_weights(given, count))
