@@ -28,7 +28,10 @@ from tightfit.core.cluster.connection import local_cluster
 TALL, WIDE = Problem([250_000] * 8, 50, 0.5), Problem([50_000] * 8, 200, 0.9)
 # Each plan is a solver, whether it is helped, and a max_iter that is known not to be too many.
 LOGISTIC = {
-    "tall": (TALL, [("newton", False, 2), ("newton", True, 2), ("lbfgs", True, 9), ("admm", False, 1)]),
+    "tall": (
+        TALL,
+        [("newton", False, 2), ("newton", True, 2), ("lbfgs", True, 9), ("admm", False, 1)],
+    ),
     "wide": (WIDE, [("newton", False, 1), ("newton", True, 1)]),
     "ridge": (TALL._replace(penalty="l2", strength=1.0), [("lbfgs", True, 8)]),
 }
@@ -57,7 +60,9 @@ def logistic(name):
         data = problem.persisted()
         with counting() as sizes:
             ours(problem, *data)  # The workers import it.
-        seconds, model = min((least_time(lambda: ours(problem, *data), 0) for _ in "12"), key=itemgetter(0))
+        seconds, model = min(
+            (least_time(lambda: ours(problem, *data), 0) for _ in "12"), key=itemgetter(0)
+        )
         best = problem.objective(*data, model)
     runs = theirs(problem, best, plans)
     others = "; ".join(
@@ -105,7 +110,9 @@ def beyond_memory():
             figures.append(Figure(size, memory, "client under 500 MB"))
 
             threading.Timer(1, psutil.Process(workers[0]).kill).start()
-            seconds, again = least_time(lambda: tf.LassoCV().fit(table[names], table["gaussian"]), 0)
+            seconds, again = least_time(
+                lambda: tf.LassoCV().fit(table[names], table["gaussian"]), 0
+            )
             assert workers[0] not in client.run(os.getpid).values()
             same = np.array_equal(again.coef_, found["LassoCV"].coef_)
             figures.append(Figure("LassoCV, a worker killed", f"{duration(seconds)}, same: {same}"))

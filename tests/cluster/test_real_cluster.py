@@ -19,6 +19,7 @@ from click.testing import CliRunner
 from distributed import Client
 from pyarrow import parquet
 from scipy import special
+from sklearn.datasets import load_wine
 from sklearn.model_selection import GridSearchCV
 
 import tightfit as tf
@@ -30,6 +31,8 @@ random = np.random.default_rng(0)
 X = random.normal(size=(3000, 6))
 NUMBERS = X[:, 0] - X[:, 1] + random.normal(size=len(X))
 CLASSES = (random.random(len(X)) < special.expit(X[:, 0] - X[:, 1])) * 1
+RATINGS = X[:40, :2] @ X[40:70, :2].T + random.normal(size=(40, 30))
+WINE = load_wine(return_X_y=True)
 
 
 @pytest.fixture(scope="module")
@@ -115,7 +118,7 @@ def test_ratings_are_factorized(client):
 
 def test_joblib_spreads_folds_grids_and_distances(client):
     H = random.random((9, 5))
-    costs = random.random((5, 5))
+    costs, subsets = random.random((5, 5)), tf.BestSubset("cv", cv=3, verbose=True)
 
     def results():
         search = GridSearchCV(tf.Lasso(), {"alpha": [0.01, 1]}, cv=2, n_jobs=jobs).fit(X, NUMBERS)
@@ -123,8 +126,7 @@ def test_joblib_spreads_folds_grids_and_distances(client):
         yield tf.LassoCV(alphas=20, cv=3, time_limit=1e4).fit(X, NUMBERS).mse_path_
         machine = tf.SVCCV([1, 10], [0.1, 1], cv=2, verbose=True).fit(X[:200], CLASSES[:200])
         yield machine.cv_results_["mean_test_score"]
-        yield tf.BestSubset("cv", cv=3).fit(X, NUMBERS).selection_["mean_mse"]
-        yield tf.GraphicalLassoCV(alphas=4).fit(X).precision_
+        yield subsets.fit(X, NUMBERS, refill=lambda train: X).selection_["mean_mse"]
         yield tf.SVCCV([1.0], [0.1, 1.0], cv=3).fit(X[:200], CLASSES[:200]).confusion_matrix_
         yield tf.pairwise_emd(H)
         yield tf.pairwise_emd(H, cost=costs)
@@ -137,6 +139,27 @@ def test_joblib_spreads_folds_grids_and_distances(client):
         for found, theirs in zip(results(), wanted, strict=True):
             np.testing.assert_allclose(found, theirs, rtol=1e-9, atol=1e-15)
             assert before < (before := finished(client, "batch"))
+
+
+@pytest.mark.parametrize(
+    ("model", "data", "column"),
+    [
+        (tf.GraphicalLassoCV(alphas=8, cv=3, standardize=True), WINE[:1], "mean_test_score"),
+        (tf.GraphicalLassoCV(alphas=8, cv=3), [da.from_array(RATINGS, (10, 30))], "alphas"),
+        (tf.SparseDiscriminant("cv", cv=3), WINE, "brier_score"),
+        (tf.MatrixCompletion(), [RATINGS], "rmse"),
+    ],
+    ids=["graph", "partitions", "discriminant", "ratings"],
+)
+def test_folds_on_a_cluster_choose_the_same_alpha(client, model, data, column):
+    alpha, scores = model.fit(*data).alpha_, model.cv_results_[column]
+    before = finished(client, "batch")
+    with joblib.parallel_config(backend="dask"):
+        model.fit(*data)
+    assert finished(client, "batch") > before
+    assert model.certificate_.status == "optimal"
+    assert model.alpha_ == pytest.approx(alpha)
+    np.testing.assert_allclose(model.cv_results_[column], scores, rtol=1e-4, atol=1e-5)
 
 
 @pytest.mark.parametrize(

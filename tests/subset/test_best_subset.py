@@ -327,20 +327,3 @@ def test_scikit_learn_check_passes(estimator, check):
 
 def test_column_names_are_checked():
     estimator_checks.check_dataframe_column_names_consistency("tightfit", BestSubset())
-
-
-def test_folds_spread_over_a_cluster():
-    distributed = pytest.importorskip("distributed")
-    X, y = simulate(60, 8)
-    model, options = BestSubset("cv", cv=3, verbose=True), {"refill": lambda train: X}
-    wanted = model.fit(X, y, **options).selection_
-    with (
-        connection.local_cluster(2) as cluster,
-        distributed.Client(cluster),
-        joblib.parallel_config(backend="dask"),
-        distributed.get_task_stream() as tasks,
-    ):
-        found = model.fit(X, y, **options).selection_
-    assert len(tasks.data) >= 3
-    for name, values in wanted.items():
-        assert found[name] == pytest.approx(values)

@@ -29,7 +29,10 @@ class Side:
 
     def improve(self, other: "Side", rule: Rule) -> list[float]:
         """Take half a sweep. Return what ``improve_rows`` does, summed over all rows."""
-        still, rule = (other.factors, other.effects, other.squares), rule._replace(shrinkage=self.shrinkage)
+        still, rule = (
+            (other.factors, other.effects, other.squares),
+            rule._replace(shrinkage=self.shrinkage),
+        )
         return self.targets.improve(self.factors, self.effects, still, rule)
 
 

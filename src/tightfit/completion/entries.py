@@ -219,7 +219,8 @@ class Entries:
         self, factors: AnyArray, effects: AnyArray, other: tuple[AnyArray, ...], rule: Rule
     ) -> list[float]:
         """Do ``improve_rows`` for all rows, given the other side's factors, effects and squares."""
-        arrays = self.starts, self.columns, self.values, factors, other[0], effects, *other[1:]
+        theirs, levels, squares = other
+        arrays = self.starts, self.columns, self.values, factors, theirs, effects, levels, squares
         width = factors.shape[1] * (1 + 2 * rule.steps)
         parts = self.over_rows(lambda *rows: improve_rows(*arrays, rule, *rows), width)
         return [sum(each) for each in zip(*parts, strict=True)]

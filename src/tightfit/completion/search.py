@@ -60,8 +60,8 @@ def split(entries: Entries, seed: int) -> Iterator[tuple[Entries, Entries]]:
     """Yield training and held-out entries: a tenth at a time, until enough have been held out."""
     share = min(1 / _FOLDS, _MOST_HELD / len(entries))
     for number in range(min(math.ceil(_LEAST_HELD / (share * len(entries))), _FOLDS)):
-        span = {"low": number * share, "high": (number + 1) * share}
-        if both := entries.divided(functools.partial(draw, seed=seed, **span)):
+        low, high = number * share, (number + 1) * share
+        if both := entries.divided(functools.partial(draw, seed=seed, low=low, high=high)):
             yield both
 
 

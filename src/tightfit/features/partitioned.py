@@ -180,9 +180,7 @@ def _check_roles(
                 f"Column {name!r} holds {survey.kinds[name]}, but {needed} are needed."
             )
     if weight and (spread := survey.columns[weight].spread) and spread.ends[0] < 0:
-        raise InputError(
-            f"The weight {weight!r} is negative, down to {spread.ends[0]:g}."
-        )
+        raise InputError(f"The weight {weight!r} is negative, down to {spread.ends[0]:g}.")
 
 
 def _encode(survey: _Survey, names: list[str], drop_first: bool) -> tuple[Encoding, list[str]]:

@@ -33,11 +33,12 @@ def spread(
         return threads.run(function, items, serial)
     from tightfit.core.cluster.packing import pack
 
-    packed = np.frombuffer(pack(function, lean=False), np.uint8)  # joblib sends an array once.
-    calls = (joblib.delayed(_call)(packed, item) for item in items)
+    # joblib sends an array to the workers once, and outside the graph of tasks.
+    shared, *own = (np.frombuffer(pack(each, lean=False), np.uint8) for each in (function, *items))
+    calls = (joblib.delayed(_call)(shared, item) for item in own)
     return list(joblib.Parallel(n_jobs=-1, batch_size=1)(calls))
 
 
-def _call(packed: Any, item: Any) -> Any:
+def _call(function: Any, item: Any) -> Any:
     with threads.using(1):
-        return pickle.loads(packed)(item)
+        return pickle.loads(function)(pickle.loads(item))
