@@ -1,6 +1,5 @@
 import math
 
-import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,7 +12,6 @@ from sklearn.utils import estimator_checks
 from reference import data_file, simulate
 from subset.oracles import awkward_table, enumerate_subsets, objective
 from tightfit import BestSubset, ConvergenceWarning, InputError
-from tightfit.core.cluster import connection
 from tightfit.regression.subset import copying, frontier, narrow, root, swaps
 from tightfit.regression.subset.audit import certify
 
