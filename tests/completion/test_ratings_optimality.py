@@ -224,3 +224,13 @@ def test_unused_factors_are_not_called_local():
     model = MatrixFactorization(2, 0.1, fit_effects=False).fit(M)
     model.user_factors_[:] = model.item_factors_[:] = 0
     assert certify(model, M, None, None, None, None).status == "suboptimal"
+
+
+@pytest.mark.parametrize("C", [0.15, 3])
+def test_splitting_and_sweeping_agree_on_the_hinge(C, monkeypatch):
+    pairs, values, _ = simulate(50, 35)
+    dense = MaxMarginFactorization(C).fit(pairs, np.sign(values)).certificate_
+    monkeypatch.setattr("tightfit.completion.dense_hinge._MOST_CELLS", 0)
+    swept = MaxMarginFactorization(C).fit(pairs, np.sign(values)).certificate_
+    assert dense.status == swept.status == "optimal"
+    assert max(dense.bound, swept.bound) <= min(dense.objective, swept.objective)

@@ -1,5 +1,7 @@
 """The method for the hinge loss."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from tightfit.completion.entries import Entries
@@ -7,7 +9,7 @@ from tightfit.completion.factors import Factors
 from tightfit.completion.lagrangian import Lagrangian
 from tightfit.completion.method import Candidate
 from tightfit.completion.problem import Answer, Hinge
-from tightfit.core.arrays import AnyArray
+from tightfit.core.arrays import AnyArray, FloatArray
 from tightfit.core.stopping import StoppingRule
 
 
@@ -22,6 +24,10 @@ class HingeMethod(Lagrangian):
         """Go on with C = 1 / alpha."""
         self.problem = Hinge(self.entries, 1 / alpha)
         self.C = self.problem.C
+
+    def resume(self, multipliers: AnyArray) -> None:
+        """Take over the multipliers of another method."""
+        self.engine.aim_at(self._values + np.float32(self.alpha) * multipliers)
 
     def largest_alpha(self) -> float:
         """Return about the least 1 / C at which X is zero, after ``inspect`` at that point."""
@@ -38,9 +44,15 @@ class HingeMethod(Lagrangian):
         return 1 - ray.bound(self.norm) / self.objective
 
     def candidate(self, stop: StoppingRule, last: bool) -> Candidate:
-        factors = self.engine.factors().balanced()
-        predictions = factors.at(self.entries)
-        multiple = self.problem.best_multiple(predictions, float(factors.sizes().sum()))[0]
-        factors = factors.scaled(multiple)
-        ray = self.problem.ray(self.multipliers(predictions))
-        return Candidate(Answer(factors), self.problem.objective(factors), ray)
+        return hinge_candidate(self.problem, self.engine.factors(), self.multipliers)
+
+
+def hinge_candidate(
+    problem: Hinge, factors: Factors, multipliers: Callable[[FloatArray], Entries]
+) -> Candidate:
+    """Score the best multiple of X, beside the multipliers that its predictions give."""
+    factors = factors.balanced()
+    predictions = factors.at(problem.entries)
+    factors = factors.scaled(problem.best_multiple(predictions, float(factors.sizes().sum()))[0])
+    ray = problem.ray(multipliers(predictions))
+    return Candidate(Answer(factors), problem.objective(factors), ray)

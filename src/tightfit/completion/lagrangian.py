@@ -11,7 +11,8 @@ from typing import Any
 from tightfit.completion.engine import Engine
 from tightfit.completion.entries import Entries, dot
 from tightfit.completion.factors import Factors
-from tightfit.completion.method import Method, noise_norm
+from tightfit.completion.method import noise_norm
+from tightfit.completion.sweeping import Sweeping
 from tightfit.core.arrays import AnyArray
 from tightfit.core.stopping import StoppingRule
 
@@ -20,7 +21,7 @@ _PATIENT_RELAXATION, _MOST_WAITS = 1.7, 4
 _HASTY_ROUNDS = 6  # If so many do not halve the error, updates wait for the sweeps.
 
 
-class Lagrangian(Method):
+class Lagrangian(Sweeping):
     """Alternates a few sweeps with an update of the multipliers."""
 
     has_dual = True

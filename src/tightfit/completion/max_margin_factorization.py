@@ -10,9 +10,9 @@ from sklearn.base import ClassifierMixin
 
 from tightfit.completion import search, solver
 from tightfit.completion.base import RatingsModel, check_penalty
+from tightfit.completion.dense_hinge import hinge_method
 from tightfit.completion.entries import Entries
 from tightfit.completion.factors import Factors
-from tightfit.completion.hinge_method import HingeMethod
 from tightfit.completion.ratings import check_ratings
 from tightfit.core import threads
 from tightfit.core.arrays import AnyArray, FloatArray, IndexArray
@@ -127,7 +127,7 @@ class MaxMarginFactorization(ClassifierMixin, RatingsModel):
                 choice = _search(entries, seed, stop, advance)
                 C, path = 1 / choice.alpha, choice.steps
                 start = choice.start.factors if choice.start else start
-            solution = solver.solve(HingeMethod(entries, C, start, seed), stop, advance)
+            solution = solver.solve(hinge_method(entries, C, start, seed), stop, advance)
             self._store(ratings, solution.answer.factors)
         self._store_names(X, y)
         self.C_, self.classes_ = C, classes[0]
@@ -212,7 +212,7 @@ def _two_classes(labels: AnyArray) -> AnyArray:
 
 def _search(entries: Entries, seed: int, stop: StoppingRule, advance: Advance) -> search.Choice:
     folds = [
-        search.Fold(HingeMethod(train, 1.0, Factors.zero(train.shape), seed), held)
+        search.Fold(hinge_method(train, 1.0, Factors.zero(train.shape), seed), held)
         for train, held in search.split(entries, seed)
     ]
     return search.choose(folds, _scaled_error, 1.0, stop, lambda steps: advance(5 * steps))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tightfit.completion.dense_hinge import DenseHinge
 from tightfit.completion.entries import Entries
 from tightfit.completion.hinge_method import HingeMethod
 from tightfit.completion.problem import Answer
@@ -26,7 +27,7 @@ _RATIO, _FAST_RATIO, _DEPTH = 0.75, 0.4, 1e-4
 class Fold:
     """A method on most of the entries, and the entries that it does not see."""
 
-    method: SquaredMethod | HingeMethod
+    method: SquaredMethod | HingeMethod | DenseHinge
     held: Entries
 
 
@@ -82,8 +83,8 @@ def choose(
     spreads = len(folds) > 1 and isinstance(folds[0].method.entries, Entries)
     least, steps, best, start = max(least, _DEPTH * alpha), [], 0, None
     while True:
-        scores = [(fold.held, fold.method.engine.predictions(fold.held)) for fold in folds]
-        steps.append((alpha, folds[0].method.engine.rank, loss(scores)))
+        scores = [(fold.held, fold.method.predictions(fold.held)) for fold in folds]
+        steps.append((alpha, folds[0].method.rank, loss(scores)))
         losses = [step[2] for step in steps]
         if losses[-1] < losses[best] * (1 - 1e-4):
             best, start = len(steps) - 1, folds[0].method.answer()

@@ -40,8 +40,8 @@ class _Watch:
             self.gap, self.since = gap, iterations
         if method.objective < (1 - 1e-6) * self.objective:
             self.objective, self.since = method.objective, iterations
-        if method.engine.rank > self.rank:
-            self.rank, self.since = method.engine.rank, iterations
+        if method.rank > self.rank:
+            self.rank, self.since = method.rank, iterations
         return iterations - self.since > max(_PATIENCE, self.since)
 
 

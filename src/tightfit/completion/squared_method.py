@@ -9,6 +9,7 @@ from tightfit.completion.engine import Engine
 from tightfit.completion.entries import Entries
 from tightfit.completion.method import Candidate, Method, noise_norm
 from tightfit.completion.problem import Answer, Squared
+from tightfit.completion.sweeping import Sweeping
 from tightfit.core.lanes import LANES
 from tightfit.core.stopping import StoppingRule
 
@@ -18,7 +19,7 @@ _SLOW_ROUNDS = 3  # So many on the top rung that do not halve the gap end the cl
 _CLOSED_UP_TO = 500_000, 2000  # Entries and columns, for which a fixed-rank fit seeks the proof.
 
 
-class SquaredMethod(Method):
+class SquaredMethod(Sweeping):
     """Alternates rank steps with sweeps. With a ``rank`` it may end at a stationary point."""
 
     def __init__(
