@@ -8,11 +8,12 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.covariance import EmpiricalCovariance
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from tightfit.core import checks, threads
 from tightfit.core.arrays import FloatArray
 from tightfit.core.cluster.lazy import lazily, stand_in
+from tightfit.core.columns import check_same_columns, remember_columns
 from tightfit.graphical import plots
 from tightfit.graphical.covariance import Sample
 from tightfit.graphical.criteria import log_likelihood, mean_distance
@@ -31,22 +32,11 @@ class Network(BaseEstimator):
 
     def _store(self, X: Any, solution: Solution) -> None:
         """Take a solution as the fitted model. Nothing is stored before the fit has succeeded."""
-        if hasattr(X, "columns") or hasattr(self, "feature_names_in_"):
-            named = stand_in(X) if hasattr(X, "columns") else solution.W
-            validate_data(self, named, skip_check_array=True)
-        self.n_features_in_ = len(solution.W)
+        remember_columns(self, X, solution.W)
         self.precision_ = solution.precision.to_dense()
         self.covariance_ = solution.W
         self.certificate_ = replace(solution.certificate, dual=solution.W)
         self.n_iter_ = self.certificate_.iterations
-
-    def _check_columns(self, X: Any) -> Any:
-        """Return new rows as a matrix, if they have the columns of the fit."""
-        check_is_fitted(self)
-        matrix = checks.check_matrix(X)
-        named = X if hasattr(X, "columns") else matrix
-        validate_data(self, named, reset=False, skip_check_array=True)
-        return matrix
 
     def _names(self) -> list[str]:
         check_is_fitted(self)
@@ -98,16 +88,16 @@ class GaussianNetwork(Network, EmpiricalCovariance):
     @lazily
     def mahalanobis(self, X: Any) -> FloatArray:
         """Return each row's squared distance from ``location_``."""
-        matrix = self._check_columns(X)
+        matrix, names = check_same_columns(self, X)
         with threads.using(self.n_jobs):
             distances = squared_distances(matrix, self.location_, self.precision_)
         if not np.isfinite(distances).all():
-            checks.check_finite("X", matrix, checks.column_names(X))
+            checks.check_finite("X", matrix, names)
         return distances
 
     def score(self, X_test: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Return the mean log-likelihood of rows."""
-        self._check_columns(stand_in(X_test))
+        check_same_columns(self, stand_in(X_test))
         P = Compressed.of_dense(self.precision_)
         with threads.using(self.n_jobs):
             if checks.is_partitioned(X_test):

@@ -11,6 +11,7 @@ from sklearn.model_selection import check_cv
 
 from tightfit.core import checks, threads
 from tightfit.core.arrays import AnyArray, FloatArray, IndexArray
+from tightfit.core.columns import check_same_columns
 from tightfit.core.errors import InputError
 from tightfit.core.labels import aligned, labelled
 from tightfit.core.progress import progress
@@ -174,11 +175,11 @@ class SparseDiscriminant(ClassifierMixin, Network):
 
     def decision_function(self, X: Any) -> FloatArray:
         """Return each class's score, or for two classes the log odds of the second."""
-        matrix = self._check_columns(X)
+        matrix, names = check_same_columns(self, X)
         with np.errstate(invalid="ignore"):
             scores = matrix @ self.coef_.T
         if not np.isfinite(scores).all():
-            checks.check_finite("X", matrix, checks.column_names(X))
+            checks.check_finite("X", matrix, names)
         scores += self.intercept_
         return scores[:, 0] if len(self.coef_) == 1 else scores
 

@@ -64,8 +64,9 @@ class Problem:
     def score(self, P: Compressed, W: FloatArray, wanted: float = 0.0) -> Score:
         """Score a pair of candidates. A gap of a few times ``wanted`` may be overstated."""
         d = len(W)
-        # For a sparse P, the product PW costs less than a factorisation of W.
-        by_series = wanted > 0 and d > 200 and 30 * len(P.values) < d * d
+        # For a sparse P, the product PW costs less than a factorisation of W, though it slows down
+        # as W outgrows the cache.
+        by_series = wanted > 0 and d > 200 and (30 + d / 100) * len(P.values) < d * d
 
         def of_dual() -> float:
             if not _is_feasible(self.S, self.penalty, W):
