@@ -118,7 +118,7 @@ class MaxMarginFactorization(ClassifierMixin, RatingsModel):
             classes.append(_two_classes(labels))
             return signs(labels, classes[0])
 
-        steps = solver.STEPS + (search.STEPS * 5 if C is None else 0)
+        steps = solver.STEPS + (search.STEPS if C is None else 0)
         with threads.using(self.n_jobs), progress("Fitting", steps, self.verbose) as advance:
             ratings = check_ratings(X, y, ordered=True, convert=to_signs)
             entries, path = ratings.entries, np.zeros((0, 3))
@@ -215,7 +215,7 @@ def _search(entries: Entries, seed: int, stop: StoppingRule, advance: Advance) -
         search.Fold(hinge_method(train, 1.0, Factors.zero(train.shape), seed), held)
         for train, held in search.split(entries, seed)
     ]
-    return search.choose(folds, _scaled_error, 1.0, stop, lambda steps: advance(5 * steps))
+    return search.choose(folds, _scaled_error, 1.0, stop, advance)
 
 
 def _scaled_error(folds: list[tuple[Entries, AnyArray]]) -> float:

@@ -53,7 +53,7 @@ class RatingsRegressor(RegressorMixin, RatingsModel):
         stop, seed = StoppingRule(self.tol, self.max_iter, self.time_limit), self._seed()
         alpha, rank = check_penalty("alpha", self.alpha), self._rank()
         centre, shrinkage = check_flag("fit_effects", self.fit_effects), self._shrinkage()
-        steps = solver.STEPS + (search.STEPS * 5 if alpha is None else 0)
+        steps = solver.STEPS + (search.STEPS if alpha is None else 0)
         with threads.using(self.n_jobs), progress("Fitting", steps, self.verbose) as advance:
             if rank is not None and is_partitioned(X):
                 from tightfit.completion.partitioned import check_partitions
@@ -142,7 +142,7 @@ class RatingsRegressor(RegressorMixin, RatingsModel):
             train = train.in_precision(np.float32)  # The engine shares this.
             method = SquaredMethod(train, 1e15, Answer(Factors.zero(train.shape), own), rank, seed)
             folds.append(search.Fold(method, held))
-        return search.choose(folds, _rmse, 0.0, stop, lambda steps: advance(5 * steps))
+        return search.choose(folds, _rmse, 0.0, stop, advance)
 
     def _solve(
         self,

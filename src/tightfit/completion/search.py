@@ -18,7 +18,7 @@ from tightfit.core.cluster.spreading import spread
 from tightfit.core.progress import Advance
 from tightfit.core.stopping import StoppingRule
 
-STEPS = 20  # What a search reports to a progress bar.
+STEPS, _PER_PENALTY = 100, 5  # What a search, and each of its penalties, reports to a progress bar.
 _FOLDS, _LEAST_HELD, _MOST_HELD = 10, 1500, 1e6
 _RATIO, _FAST_RATIO, _DEPTH = 0.75, 0.4, 1e-4
 
@@ -88,7 +88,7 @@ def choose(
         losses = [step[2] for step in steps]
         if losses[-1] < losses[best] * (1 - 1e-4):
             best, start = len(steps) - 1, folds[0].method.answer()
-        advance(len(steps) < STEPS)
+        advance(_PER_PENALTY * (_PER_PENALTY * len(steps) < STEPS))
         # Near the top the curve is flat and noisy, so one rise there does not end the search.
         patience = 1 if losses[best] < 0.99 * losses[0] and count > 5 * _LEAST_HELD else 3
         if len(steps) - best > patience or alpha <= least or stop.out_of_time():
@@ -97,7 +97,7 @@ def choose(
         alpha = max(alpha * (_FAST_RATIO if fast else _RATIO), least)
         lower = functools.partial(_lower, alpha, stop)
         folds = spread(lower, folds, serial=True) if spreads else list(map(lower, folds))
-    advance(max(STEPS - len(steps), 1))
+    advance(max(STEPS - _PER_PENALTY * len(steps), _PER_PENALTY))
     table = np.array(steps)
     # The noise that the penalty must hold back grows with the root of the number of entries.
     growth = math.sqrt(1 + len(folds[0].held) / len(folds[0].method.entries))
