@@ -19,12 +19,15 @@ GLUM = python_peer("glum", "glum", 1e-4, "regression")
 
 
 def simulate(family, rows, columns, seed=11):
-    """Return AR(1) columns, and responses whose predictor is made of 40 of them."""
+    """Return AR(1) columns, and responses whose predictor is made of up to 40 of them."""
     X, rng = problems.simulate(rows, columns, seed)[0], np.random.default_rng(seed + 1)
-    eta = X[:, rng.choice(columns, 40, replace=False)] @ rng.standard_normal((40, 4))
+    used = rng.choice(columns, min(columns, 40), replace=False)
+    eta = X[:, used] @ rng.standard_normal((len(used), 4))
     eta /= eta.std(axis=0)
     if family == "multinomial":
         return X, (2.5 * eta + rng.gumbel(size=eta.shape)).argmax(axis=1)
+    if family == "gamma":
+        return X, rng.gamma(2, np.exp(eta[:, 0]))
     if family == "poisson":
         return X, rng.poisson(np.exp(0.5 + eta[:, 0])).astype(float)
     return X, (rng.random(rows) < special.expit(3 * eta[:, 0])).astype(float)

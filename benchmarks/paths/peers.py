@@ -69,37 +69,43 @@ def adelie_threads(*problem):
     return adelie(*problem, threads=os.cpu_count())
 
 
-def _unpenalised(models, X, y, family, tol, **options):
+def _single(models, X, y, family, alpha, tol, **options):
+    """Fit under a ridge penalty, or at an alpha of 0 without one."""
     if family == "gaussian":
         model = models.LinearRegression().fit(X, y)
     else:
-        model = models.LogisticRegression(penalty=None, tol=tol, max_iter=1000, **options).fit(X, y)
+        options |= {"C": 1 / (len(y) * alpha)} if alpha else {"penalty": None}
+        model = models.LogisticRegression(tol=tol, max_iter=1000, **options).fit(X, y)
     return model.intercept_, np.atleast_2d(model.coef_)
 
 
 def scikit_learn_newton(X, y, family, alphas, folds, tol):
     from sklearn import linear_model
 
-    return _unpenalised(linear_model, X, y, family, tol, solver="newton-cholesky")
+    return _single(linear_model, X, y, family, alphas[0], tol, solver="newton-cholesky")
 
 
 def scikit_learn_lbfgs(X, y, family, alphas, folds, tol):
     from sklearn import linear_model
 
-    return _unpenalised(linear_model, X, y, family, tol)
+    return _single(linear_model, X, y, family, alphas[0], tol)
 
 
 def intelex(X, y, family, alphas, folds, tol):
     from sklearnex import linear_model
 
-    return _unpenalised(linear_model, X, y, family, tol)
+    return _single(linear_model, X, y, family, alphas[0], tol)
 
 
 def glum(X, y, family, alphas, folds, tol):
     from glum import GeneralizedLinearRegressor
 
-    model = GeneralizedLinearRegressor(family=family, alpha=0, gradient_tol=tol).fit(X, y)
-    return model.intercept_, model.coef_[None]
+    options = {"family": family, "l1_ratio": 1, "gradient_tol": tol}
+    if len(alphas) == 1:
+        model = GeneralizedLinearRegressor(alpha=alphas[0], **options).fit(X, y)
+        return model.intercept_, model.coef_[None]
+    model = GeneralizedLinearRegressor(alpha=list(alphas), alpha_search=True, **options).fit(X, y)
+    return model.intercept_path_, model.coef_path_
 
 
 def picasso(X, y, family, alphas, folds, tol, penalty="mcp", gamma=GAMMA):

@@ -56,7 +56,7 @@ class Race:
             if self.penalty == "mcp":
                 sizes = np.minimum(sizes, GAMMA * alpha)
                 sizes = sizes - sizes**2 / (2 * GAMMA * alpha)
-            out.append(_LOSSES[self.family](y, eta) + alpha * sizes.sum())
+            out.append(LOSSES[self.family](y, eta) + alpha * sizes.sum())
         return np.array(out)
 
     def __call__(self):
@@ -119,9 +119,10 @@ def _steps(fitted):
     return np.zeros(1), np.reshape(fitted.intercept_, (1, 1)), coefs, [fitted.certificate_]
 
 
-_LOSSES = {
+LOSSES = {
     "gaussian": lambda y, eta: (y - eta[:, 0]).var() / 2,
     "binomial": lambda y, eta: np.mean(np.logaddexp(0, eta[:, 0]) - y * eta[:, 0]),
     "poisson": lambda y, eta: special.kl_div(y, np.exp(eta[:, 0])).mean(),
+    "gamma": lambda y, eta: np.mean(y * np.exp(-eta[:, 0]) + eta[:, 0] - np.log(y) - 1),
     "multinomial": lambda y, eta: -special.log_softmax(eta, axis=1)[range(len(y)), y].mean(),
 }

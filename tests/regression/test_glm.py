@@ -22,6 +22,11 @@ from tightfit import (
     certify,
     fit_path,
 )
+from tightfit.regression.form import Form
+from tightfit.regression.losses import corrected
+from tightfit.regression.path_solver import PathSolver
+from tightfit.regression.sample import check_sample
+from tightfit.regression.setting import check_setting
 
 OPTIONS = [
     {"alpha": 0.0},
@@ -65,6 +70,53 @@ def test_every_step_of_a_wide_path_meets_its_conditions(family, layout):
         slopes = (slopes - np.outer(level, reference.means)) / (alpha * reference.l1)
         assert abs(slopes).max() <= 1 + 1e-5
         assert abs((slopes + np.sign(coef)) * coef).sum() <= 1e-4 * abs(coef).sum()
+
+
+def test_a_large_path_that_stops_early_is_within_its_gaps():
+    X, y = simulate_family("binomial", 1500, 150, strength=3)
+    path, reference = fit_path(X, y, "binomial", eps=0.005), Likelihood("binomial", X, y)
+    assert {each.status for each in path.certificates} == {"optimal"}
+    for k in (60, 80, 99):
+        reference.check(path.alphas[k], path.coefs[k], path.intercepts[k], path.certificates[k])
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("error", [1e-4, 1e-2, 1])
+def test_a_corrected_dual_point_is_a_bound_whatever_step_it_is_given(family, error):
+    X, y = simulate_family(family, 80, 5, strength=2)
+    rng, form, alphas = np.random.default_rng(0), Form(family), np.full(20, 0.02)
+    model, sample = GLM(family, 0.02, 0.5).fit(X, y), check_sample(X, y, form=form)
+    setting = check_setting(sample.rows, form, True, True, None, None, False)
+    solver = PathSolver(setting, sample.matrix(setting, 1), 0.5)
+    fit = np.arange(5), model.coef_[None], np.array([model.intercept_])
+    ((problem, variables, best),) = solver.candidates(*fit)
+    coefs = best + error * rng.standard_normal((20, len(variables)))
+    anchor = rng.standard_normal(len(variables))
+    steps = [corrected.LastStep(best[0], anchor, ratio) for ratio in np.linspace(0, 2, 20)]
+    found = corrected.evaluate(problem.loss, variables, coefs, steps)
+    scores = problem.score(alphas, variables, coefs, found, 1e-6)
+    optimum = Likelihood(family, X, y, l1_ratio=0.5).optimum(0.02)
+    assert (scores.bounds <= optimum * (1 + 1e-11)).all()
+    assert error > 1e-4 or scores.bounds[0] >= optimum * (1 - 1e-4)
+
+
+def test_a_slight_penalty_on_dependent_and_separating_columns_is_certified():
+    rng = np.random.default_rng(0)
+    levels = rng.choice(12, (4000, 3), p=np.array([2] + [20] * 11) / 222)
+    X, y = np.eye(12)[levels].reshape(4000, -1), rng.random(4000) < levels[:, 0] / 15
+    assert LogisticRegression(C=1e7, l1_ratio=1).fit(X, y).certificate_.status == "optimal"
+
+
+def test_a_fit_with_an_offset_warns_if_it_is_used_without_one():
+    X, y, offset = [[0], [0], [1], [1]], [1, 5, 4, 8], np.log([1, 2, 1, 2])
+    model = GLM("poisson").fit(X, y, offset=offset)
+    path = fit_path(X, y, "poisson", alphas=[0.0], offset=offset)
+    for call in (model.predict, model.predict_interval, path.predict, lambda X: model.score(X, y)):
+        with pytest.warns(UserWarning, match="fitted with an offset"):
+            call(X)
+    assert model.predict(X, offset=0) == pytest.approx([2, 2, 4, 4])
+    assert path.predict(X, offset)[:, 0] == pytest.approx([2, 4, 4, 8])
+    assert model.fit(X, y).predict(X) == pytest.approx([3, 3, 6, 6])
 
 
 @pytest.mark.parametrize("ratio", [0.0, 0.05])

@@ -108,13 +108,28 @@ def difference(_typing: Any, value: Any, shift: Any) -> Any:
 
 @intrinsic
 def multiply_add(_typing: Any, number: Any, vector: Any, total: Any) -> Any:
-    """Return ``number * vector + total``."""
+    """Return ``number * vector + total``. The number may differ from lane to lane."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        product = builder.fmul(_spread(builder, arguments[0]), arguments[1], flags=("contract",))
+        first = arguments[0] if number == _lanes else _spread(builder, arguments[0])
+        product = builder.fmul(first, arguments[1], flags=("contract",))
         return builder.fadd(product, arguments[2], flags=("contract",))
 
-    return _lanes(types.float64, _lanes, _lanes), generate
+    return _lanes(_lanes if number == _lanes else types.float64, _lanes, _lanes), generate
+
+
+@intrinsic
+def add_up(_typing: Any, vector: Any) -> Any:
+    """Return the sum of the lanes."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        values, index = arguments[0], ir.IntType(32)
+        while (half := values.type.count // 2) > 0:
+            picks = (ir.VectorType(index, half)(list(range(k, k + half))) for k in (0, half))
+            values = builder.fadd(*[builder.shuffle_vector(values, values, pick) for pick in picks])
+        return builder.extract_element(values, index(0))
+
+    return types.float64(_lanes), generate
 
 
 def fetch(builder: Any, pointer: Any, level: int) -> None:

@@ -19,7 +19,7 @@ from tightfit.core.stopping import StoppingRule
 from tightfit.regression import plots
 from tightfit.regression.form import Form
 from tightfit.regression.path import Path
-from tightfit.regression.prediction import mean_response, product
+from tightfit.regression.prediction import mean_response, product, warn_of_missing_offset
 from tightfit.regression.sample import Sample, check_offset, check_sample
 from tightfit.regression.setting import Setting, check_setting
 
@@ -85,6 +85,8 @@ class LinearModel(BaseEstimator):
         if offset is not None:
             table = fitted.reshape(len(fitted), -1)
             table += check_offset(offset, table.shape)
+        elif getattr(self, "has_offset_", False):
+            warn_of_missing_offset(stacklevel=4)
         return fitted
 
     def plot(

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from tightfit.core import checks
 from tightfit.core.errors import InputError
-from tightfit.regression.losses import FAMILIES, family_of
+from tightfit.regression.losses.families import family_names, family_of
 from tightfit.regression.penalties import CURVED
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ class Form:
 
 def check_form(family: Any, penalty: Any, gamma: Any = None, power: Any = None) -> Form:
     """Check the options that name the loss and the penalty."""
-    family = checks.check_choice("family", family, FAMILIES)
+    family = checks.check_choice("family", family, family_names())
     penalty = checks.check_choice("penalty", penalty, ["l1", "l2", *CURVED])
     if power is not None and penalty != "bridge":
         raise InputError("power needs penalty='bridge'.")

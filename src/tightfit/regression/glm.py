@@ -18,10 +18,12 @@ from tightfit.regression.cross_validated import CrossValidated
 from tightfit.regression.folds import Refill
 from tightfit.regression.form import Form, check_form
 from tightfit.regression.inference.methods import WithInference
+from tightfit.regression.losses.families import family_names, family_of
 from tightfit.regression.losses.family import differentiate
 from tightfit.regression.losses.likelihood import Likelihood
 from tightfit.regression.path import Path
 from tightfit.regression.path_solver import PathSolver
+from tightfit.regression.penalties import CURVED
 from tightfit.regression.prediction import mean_response
 from tightfit.regression.sample import Sample
 from tightfit.regression.setting import Setting
@@ -37,7 +39,9 @@ class _Generalised(RegressorMixin, LinearModel):
     gamma: float | None
 
     def _form(self) -> Form:
-        checks.check_choice("penalty", self.penalty, ["l1", "l2", "mcp", "scad"])
+        checks.check_choice(
+            "penalty", self.penalty, ["l1", "l2", *sorted(CURVED.keys() - {"bridge"})]
+        )
         return check_form(self.family, self.penalty, self.gamma)
 
     def _state(self, X: Any, y: Any, sample_weight: Any, offset: Any) -> tuple[Sample, Setting]:
@@ -49,14 +53,15 @@ class _Generalised(RegressorMixin, LinearModel):
 
     def _store(self, X: Any, sample: Sample, path: Path, step: int) -> None:
         super()._store(X, sample, path, step)
-        self.family_ = path.setting.form.family
+        self.family_, self.has_offset_ = path.setting.form.family, sample.has_offset
         self.__dict__.pop("classes_", None)
         if sample.classes is not None:
             self.classes_ = sample.classes
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.target_tags.positive_only = self.family in ("poisson", "gamma")
+        if self.family in family_names()[1:]:
+            tags.target_tags.positive_only = not family_of(self.family).has_classes
         return tags
 
     @lazy.lazily
@@ -141,6 +146,8 @@ class GLM(_Generalised, WithInference):
     intercept_ : float, or ndarray of shape (classes,)
     classes_ : ndarray
         The labels, if y held classes.
+    has_offset_ : bool
+        Whether it was fitted with an offset. If so, predicting or scoring without one warns.
     certificate_ : Certificate
     deviance_, null_deviance_, log_likelihood_, aic_, bic_, rank_
         As for :class:`LinearRegression` if ``alpha`` is 0, and otherwise None.

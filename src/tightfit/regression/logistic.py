@@ -2,18 +2,18 @@
 
 import functools
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
 from scipy import special
-from sklearn.base import ClassifierMixin
 
 from tightfit.core import checks
-from tightfit.core.arrays import AnyArray, FloatArray
+from tightfit.core.arrays import FloatArray
 from tightfit.core.cluster import lazy
 from tightfit.core.errors import InputError
+from tightfit.core.linear_classifier import LinearClassifier
 from tightfit.regression import grid
 from tightfit.regression.base import LinearModel
 from tightfit.regression.cross_validated import CrossValidated, check_ratios
@@ -21,7 +21,7 @@ from tightfit.regression.form import Form
 from tightfit.regression.inference.methods import WithInference
 from tightfit.regression.losses import labels
 from tightfit.regression.path import Path
-from tightfit.regression.sample import Sample, check_sample
+from tightfit.regression.sample import Sample, check_weightless_rows, of_responses
 from tightfit.regression.scoring import by_scorer
 from tightfit.regression.search import Scorer, Search, warn_at_edge
 from tightfit.regression.setting import Setting
@@ -30,7 +30,7 @@ _RATIOS = {"l1": 1.0, "l2": 0.0}
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class _Logistic(ClassifierMixin, LinearModel):
+class _Logistic(LinearClassifier, LinearModel):
     """Two classes have one predictor. More have one each, and the softmax."""
 
     class_weight: Any = None
@@ -56,10 +56,12 @@ class _Logistic(ClassifierMixin, LinearModel):
         if self.class_weight is not None:
             totals = np.bincount(codes, plain).astype(float)
             weights = plain * checks.check_class_weights(self.class_weight, classes, totals)[codes]
-            classes = labels.encode(y, weights)[1]
+            codes, classes = labels.weighted(codes, classes, weights)
         form = Form("binomial" if len(classes) == 2 else "multinomial", summed=True)
-        given = None if sample_weight is None and self.class_weight is None else weights
-        sample = replace(check_sample(X, y, given, offset, form, names), plain_weights=plain)
+        if sample_weight is not None or self.class_weight is not None:
+            check_weightless_rows(X, weights, names)
+        targets = labels.marks(codes, 1 if len(classes) == 2 else len(classes))
+        sample = of_responses(X, y, weights, offset, names, targets, classes, plain)
         return sample, self._setting(sample, form)
 
     def _store(self, X: Any, sample: Sample, path: Path, step: int) -> None:
@@ -74,12 +76,6 @@ class _Logistic(ClassifierMixin, LinearModel):
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     @lazy.lazily
-    def predict(self, X: Any) -> AnyArray:
-        """Return each row's most probable class."""
-        scores = self.decision_function(X)
-        return self.classes_[(scores > 0).astype(np.intp) if scores.ndim == 1 else scores.argmax(1)]
-
-    @lazy.lazily
     def predict_proba(self, X: Any) -> FloatArray:
         """Return each class's probability."""
         if (scores := self.decision_function(X)).ndim == 1:
@@ -92,12 +88,6 @@ class _Logistic(ClassifierMixin, LinearModel):
         if (scores := self.decision_function(X)).ndim == 1:
             return special.log_expit(np.column_stack([-scores, scores]))
         return special.log_softmax(scores, axis=1)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the weighted share of rows whose class is predicted."""
-        if checks.is_partitioned(X):
-            return lazy.accuracy(self, X, y, sample_weight)
-        return super().score(X, y, sample_weight)
 
 
 def _alpha(C: Any) -> float:

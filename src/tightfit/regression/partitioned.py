@@ -103,7 +103,7 @@ def explained_deviance(model: Any, X: Any, y: Any, sample_weight: Any, offset: A
     check_is_fitted(model)
     if (family := (form := Form(model.family_)).responses) is None:
         return lazy.r_squared(model, X, y, sample_weight, offset=offset)
-    model.predict(lazy.stand_in(X))
+    model.predict(lazy.stand_in(X), None if offset is None else 0)
     sample = check_partitions(X, y, sample_weight, offset, form)
     if sample.classes is not None and not np.array_equal(sample.classes, model.classes_):
         raise InputError(f"y must hold the model's classes, {model.classes_}, and no others.")

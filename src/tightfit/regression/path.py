@@ -11,7 +11,12 @@ from tightfit.core.arrays import AnyArray, FloatArray, IndexArray
 from tightfit.core.certificate import Certificate
 from tightfit.core.cluster.lazy import lazily
 from tightfit.core.display import ROWS, result_html
-from tightfit.regression.prediction import check_columns, mean_response, product
+from tightfit.regression.prediction import (
+    check_columns,
+    mean_response,
+    product,
+    warn_of_missing_offset,
+)
 from tightfit.regression.sample import check_offset
 from tightfit.regression.setting import Setting
 
@@ -38,6 +43,8 @@ class Path:
         ``coefs[..., columns]``, which on wide data is much smaller than ``coefs``.
     classes : ndarray or None
         The labels, if y held classes. The binomial family models the second.
+    has_offset : bool
+        Whether it was fitted with an offset. If so, predicting without one warns.
     """
 
     alphas: FloatArray
@@ -49,6 +56,7 @@ class Path:
     l1_ratio: float
     setting: Setting
     classes: AnyArray | None = None
+    has_offset: bool = False
 
     @property
     def n_columns(self) -> int:
@@ -84,6 +92,8 @@ class Path:
         if offset is not None:
             offset = check_offset(offset, (len(fitted), self.intercepts[0].size))
             fitted += offset if fitted.ndim == 2 else offset[:, None]
+        elif self.has_offset:
+            warn_of_missing_offset(stacklevel=3)
         return fitted
 
     def to_frame(self) -> "pd.DataFrame":

@@ -107,4 +107,5 @@ class PathSolver:
             units = setting.objective_units(data, alphas).tolist()
             certificates = [each.scaled(u) for each, u in zip(certificates, units, strict=True)]
         fitted = alphas, intercepts, certificates, columns, values
-        return Path(*fitted, data.rows.names, self.l1_ratio, setting, sample.classes)
+        stated = self.l1_ratio, setting, sample.classes, sample.has_offset
+        return Path(*fitted, data.rows.names, *stated)

@@ -7,6 +7,7 @@ import numpy as np
 
 from tightfit.core.arrays import FloatArray
 from tightfit.core.plots import axes, name_rows, named_legend
+from tightfit.regression.losses.families import family_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -106,7 +107,7 @@ def plot_pearson_residuals(
     family: str, means: FloatArray, y: FloatArray, ax: "Axes | None"
 ) -> "Axes":
     """Draw residuals over the root of the family's variance, which evens out their spread."""
-    variances = {"binomial": means * (1 - means), "poisson": means, "gamma": means**2}[family]
+    variances = family_of(family).variance(means)
     ax = plot_residuals(means, (y - means) / np.sqrt(variances.clip(1e-300)), None, ax)
     ax.set_ylabel("Pearson residual")
     return ax

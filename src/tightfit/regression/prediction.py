@@ -1,5 +1,6 @@
 """Linear predictions on new rows."""
 
+import warnings
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -49,3 +50,13 @@ def product(X: Any, coefs: FloatArray, names: list[str] | None) -> FloatArray:
 def mean_response(form: "Form", predictors: FloatArray) -> FloatArray:
     """Return the mean of linear predictors, which have any classes on their last axis."""
     return predictors if form.responses is None else form.responses.mean(predictors.T).T
+
+
+def warn_of_missing_offset(stacklevel: int) -> None:
+    """Say that a model which was fitted with an offset is being used without one."""
+    warnings.warn(
+        "The model was fitted with an offset, but none was given, so it is taken as 0. Pass each "
+        "row's offset, or offset=0 to leave it out, as for a rate per unit of exposure.",
+        UserWarning,
+        stacklevel=stacklevel + 1,
+    )

@@ -78,9 +78,9 @@ class Problem:
         objectives = evaluation.losses + terms[0]
         sizes = self.size(objectives)
         losses = evaluation.losses + evaluation.loss_slop
-        gaps = np.fmin(*(self.loss.gap(losses, terms[1:3], evaluation.moved) + terms[3:]))
+        gaps = np.fmin(*(self.loss.gaps(evaluation, terms[1:3]) + terms[3:]))
         gaps = np.fmin(gaps, objectives) + evaluation.loss_slop  # Zero is always a bound.
-        for i in (gaps > tol * sizes).nonzero()[0]:
+        for i in ((gaps > tol * sizes) & evaluation.of_residual).nonzero()[0]:
             coef = np.zeros(len(self.loss.columns))
             coef[variables] = coefs[i]
             rounding = 0.0 if evaluation.moved[i] else slop[i]  # A projection moves afresh.

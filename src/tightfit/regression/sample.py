@@ -1,6 +1,7 @@
 """The checked data of a regression."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,7 @@ class Sample:
     """For partitioned classes, the count of each label in each partition."""
     class_factors: FloatArray | None = None
     """For partitioned classes, their weights, which take the place of ``plain_weights``."""
+    has_offset: bool = False
 
     @property
     def n_problems(self) -> int:
@@ -56,36 +58,59 @@ def check_sample(
     sample_weight: Any = None,
     offset: Any = None,
     form: Form | None = None,
-    names: list[str] | None = None,
 ) -> Sample:
     """Check the data of a regression. Under squared loss the offset is taken off the targets."""
     if checks.is_partitioned(X):
         from tightfit.regression.partitioned import check_partitions
 
-        return check_partitions(X, y, sample_weight, offset, form or Form())
-    names, X = names or checks.column_names(X), checks.check_matrix(X)
+        sample = check_partitions(X, y, sample_weight, offset, form or Form())
+        return replace(sample, has_offset=offset is not None)
+    names, X = checks.column_names(X), checks.check_matrix(X)
     if y is None:
         raise InputError("This fit requires y to be passed, but the target y is None.")
     n, family = X.shape[0], None if form is None else form.responses
     weights = checks.check_weights(sample_weight, n)
-    if sample_weight is not None and not weights.all():  # The first pass may skip these rows.
-        checks.check_finite("X", X, names)
+    if sample_weight is not None:
+        check_weightless_rows(X, weights, names)
     if family is None:
         y = checks.check_per_row("y", y, n, dimensions=2)
         targets = y.reshape(n, -1)
         if offset is not None:
             targets = targets - check_offset(offset, targets.shape)
-        return Sample(X, y, weights, Rows.of(X, targets, weights, names), flat=y.ndim == 1)
+        rows = Rows.of(X, targets, weights, names)
+        return Sample(X, y, weights, rows, y.ndim == 1, has_offset=offset is not None)
     y = checks.check_single_target(y)
-    targets, classes = family.read(y, weights)
+    return of_responses(X, y, weights, offset, names, *family.read(y, weights))
+
+
+def check_weightless_rows(X: Any, weights: FloatArray, names: list[str] | None) -> None:
+    """Refuse values that are not finite, if the first pass may skip their rows."""
+    if not weights.all():
+        checks.check_finite("X", X, names)
+
+
+def of_responses(
+    X: Any,
+    y: AnyArray,
+    weights: FloatArray,
+    offset: Any,
+    names: list[str] | None,
+    targets: FloatArray,
+    classes: AnyArray | None,
+    plain_weights: FloatArray | None = None,
+) -> Sample:
+    """Return the sample of checked rows, whose y a family has read as ``targets``."""
     if offset is not None:
         offset = np.array(np.broadcast_to(check_offset(offset, targets.shape), targets.shape))
     rows = Rows.of(X, targets, weights, names, offset)
-    return Sample(X, y, weights, rows, targets.shape[1] == 1, classes)
+    flat = targets.shape[1] == 1
+    return Sample(X, y, weights, rows, flat, classes, plain_weights, has_offset=offset is not None)
 
 
 def check_offset(offset: Any, shape: tuple[int, ...]) -> FloatArray:
     """Return an offset as rows x targets, from one for each target or one for all."""
+    if isinstance(offset, Real):
+        offset = np.full(shape[0], offset)
     offset = checks.check_per_row("offset", offset, shape[0], dimensions=2).reshape(shape[0], -1)
     if offset.shape[1] not in (1, shape[1]):
         raise InputError(f"offset has {offset.shape[1]} columns but y has {shape[1]}.")

@@ -17,6 +17,7 @@ from tightfit.cli.options import (
 from tightfit.cli.output import certificate_lines, say, say_json
 from tightfit.cli.reading import reading_options
 from tightfit.cli.reporting import report_option, write_report
+from tightfit.regression.losses.families import family_names
 
 if TYPE_CHECKING:
     from tightfit.cli.request import Request
@@ -37,9 +38,7 @@ _OWN = {option.name: option for model in models().values() for option in model.o
 )
 @click.option(
     "--family",
-    type=click.Choice(
-        ["gaussian", "binomial", "multinomial", "poisson", "gamma"], case_sensitive=False
-    ),
+    type=click.Choice(family_names(), case_sensitive=False),
     help="The target's distribution.  [default: classes for text or two values, else gaussian]",
 )
 @click.option(

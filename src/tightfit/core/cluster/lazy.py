@@ -32,7 +32,8 @@ def _by_partition(model: Any, name: str, inputs: dict[str, Any]) -> Any:
     from tightfit.core.cluster.partitions import Partitions
 
     # One made-up row shows the result's type and shape, and any fault of the columns.
-    like = getattr(model, name)(stand_in(inputs["X"]))
+    zeros = {key: 0 for key, value in inputs.items() if key != "X" and value is not None}
+    like = getattr(model, name)(stand_in(inputs["X"]), **zeros)
 
     def of_piece(piece: Any) -> Any:
         return getattr(model, name)(**piece.values) if piece.values["X"].shape[0] else like[:0]

@@ -5,8 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from tightfit.core.arrays import AnyArray, FloatArray, IndexArray
-from tightfit.core.jit import kernel, method
-from tightfit.core.lanes import LANES, difference, load, multiply_add, prefetch, spread, store
+from tightfit.core.jit import inlined, kernel, method
+from tightfit.core.lanes import (
+    LANES,
+    add_up,
+    difference,
+    load,
+    multiply_add,
+    prefetch,
+    spread,
+    store,
+)
 from tightfit.core.matrix.block import Scaling
 from tightfit.core.matrix.vectors import accumulate, correlate
 
@@ -181,23 +190,55 @@ def transpose_times(
             out[a, j1], out[a + 1, j1], out[a + 2, j1], out[a + 3, j1] = t0, t1, t2, t3
 
 
+@inlined
+def _fetch(flat: AnyArray, at: int, b0: int, b1: int, b2: int, b3: int) -> None:
+    prefetch(flat, (at + b0,))
+    prefetch(flat, (at + b1,))
+    prefetch(flat, (at + b2,))
+    prefetch(flat, (at + b3,))
+
+
+@inlined
+def _rows_ahead(X: Strided, width: int) -> int:
+    """Return how far to prefetch. The processor does not foresee four short rows read abreast."""
+    return (1024 // width + 4) * X.row_step if width < 1024 else 16 * LANES
+
+
 @kernel
 def apply_by_rows(
     X: Strided, shift: FloatArray, coefs: FloatArray, out: FloatArray, start: int, stop: int
 ) -> None:
     """Set ``out[:, start:stop]`` to that part of ``coefs @ S.T``, four rows at a time."""
-    flat, last = X.flat, stop - 1
+    flat, last, p = X.flat, stop - 1, len(shift)
+    if p < LANES:
+        for a in range(len(coefs)):
+            for i in range(start, stop):
+                total = 0.0
+                for j in range(p):
+                    total += coefs[a, j] * difference(flat[np.uintp(i * X.row_step + j)], shift[j])
+                out[a, i] = total
+        return
+    # The last group of lanes overlaps the one before, and has zeros for the shared columns.
+    edge, ends, ahead = p - LANES, np.empty((len(coefs), LANES)), _rows_ahead(X, p)
+    for a in range(len(coefs)):
+        for k in range(LANES):
+            ends[a, k] = coefs[a, edge + k] if k >= -p % LANES else 0.0
     for i0 in range(start, stop, 4):
         i1, i2, i3 = min(i0 + 1, last), min(i0 + 2, last), min(i0 + 3, last)
-        b0, b1 = np.uintp(i0 * X.row_step), np.uintp(i1 * X.row_step)
-        b2, b3 = np.uintp(i2 * X.row_step), np.uintp(i3 * X.row_step)
+        b0, b1, b2, b3 = i0 * X.row_step, i1 * X.row_step, i2 * X.row_step, i3 * X.row_step
         for a in range(len(coefs)):
-            s0 = s1 = s2 = s3 = 0.0
-            for j in range(np.uintp(len(shift))):
-                w, c = coefs[a, j], shift[j]
-                s0, s1 = s0 + w * difference(flat[b0 + j], c), s1 + w * difference(flat[b1 + j], c)
-                s2, s3 = s2 + w * difference(flat[b2 + j], c), s3 + w * difference(flat[b3 + j], c)
-            out[a, i0], out[a, i1], out[a, i2], out[a, i3] = s0, s1, s2, s3
+            s0 = s1 = s2 = s3 = spread(0.0)
+            for left in range(0, p, LANES):
+                j = min(left, edge)
+                w, c = load(coefs, (a, j)) if left < edge else load(ends, (a, 0)), load(shift, (j,))
+                if a == 0:
+                    _fetch(flat, ahead + j, b0, b1, b2, b3)
+                s0 = multiply_add(w, difference(load(flat, (b0 + j,)), c), s0)
+                s1 = multiply_add(w, difference(load(flat, (b1 + j,)), c), s1)
+                s2 = multiply_add(w, difference(load(flat, (b2 + j,)), c), s2)
+                s3 = multiply_add(w, difference(load(flat, (b3 + j,)), c), s3)
+            out[a, i0], out[a, i1] = add_up(s0), add_up(s1)
+            out[a, i2], out[a, i3] = add_up(s2), add_up(s3)
 
 
 @kernel
@@ -205,19 +246,41 @@ def apply_transposed_by_rows(
     X: Strided, shift: FloatArray, vectors: FloatArray, out: FloatArray, start: int, stop: int
 ) -> None:
     """Add that part of ``vectors @ S`` to ``out[:, start:stop]``, four rows at a time."""
-    flat, last = X.flat, vectors.shape[1] - 1
+    flat, last, edge = X.flat, vectors.shape[1] - 1, stop - LANES
+    if edge < start:
+        for a in range(len(vectors)):
+            for j in range(start, stop):
+                total = 0.0
+                for i in range(last + 1):
+                    value = difference(flat[np.uintp(i * X.row_step + j)], shift[j])
+                    total += vectors[a, i] * value
+                out[a, j] += total
+        return
+    # The last group of lanes may overlap the one before, so its sums are kept apart.
+    ends, ahead = np.empty((len(vectors), LANES)), _rows_ahead(X, stop - start)
+    for a in range(len(vectors)):
+        store(ends, (a, 0), load(out, (a, edge)))
     for i0 in range(0, last + 1, 4):
         i1, i2, i3 = min(i0 + 1, last), min(i0 + 2, last), min(i0 + 3, last)
-        b0, b1 = np.uintp(i0 * X.row_step), np.uintp(i1 * X.row_step)
-        b2, b3 = np.uintp(i2 * X.row_step), np.uintp(i3 * X.row_step)
+        b0, b1, b2, b3 = i0 * X.row_step, i1 * X.row_step, i2 * X.row_step, i3 * X.row_step
         for a in range(len(vectors)):
             v0, v1 = vectors[a, i0], vectors[a, i1] * (i1 > i0)
             v2, v3 = vectors[a, i2] * (i2 > i1), vectors[a, i3] * (i3 > i2)
-            for j in range(np.uintp(start), np.uintp(stop)):
-                c = shift[j]
-                first = v0 * difference(flat[b0 + j], c) + v1 * difference(flat[b1 + j], c)
-                second = v2 * difference(flat[b2 + j], c) + v3 * difference(flat[b3 + j], c)
-                out[a, j] += first + second
+            for left in range(start, stop, LANES):
+                j = min(left, edge)
+                s, c = load(out, (a, j)) if left < edge else load(ends, (a, 0)), load(shift, (j,))
+                if a == 0:
+                    _fetch(flat, ahead + j, b0, b1, b2, b3)
+                s = multiply_add(v0, difference(load(flat, (b0 + j,)), c), s)
+                s = multiply_add(v1, difference(load(flat, (b1 + j,)), c), s)
+                s = multiply_add(v2, difference(load(flat, (b2 + j,)), c), s)
+                s = multiply_add(v3, difference(load(flat, (b3 + j,)), c), s)
+                if left < edge:
+                    store(out, (a, j), s)
+                else:
+                    store(ends, (a, 0), s)
+    for a in range(len(vectors)):
+        store(out, (a, edge), load(ends, (a, 0)))
 
 
 @method(accumulate, Strided)

@@ -13,7 +13,7 @@ from tightfit.core.ellipsoid import Ellipsoid
 from tightfit.core.errors import InputError
 from tightfit.regression.inference.measuring import MOST_TERMS, measure_fit
 from tightfit.regression.inference.uncertainty import Uncertainty
-from tightfit.regression.losses import family_of
+from tightfit.regression.losses.families import family_of
 from tightfit.regression.path import Path
 from tightfit.regression.path_solver import PathSolver
 from tightfit.regression.single_fit import SingleFit
@@ -129,7 +129,8 @@ class WithInference(SingleFit):
         square = special.chdtri(count, 2 * tail)
         if np.isfinite(spread.freedom):
             square = count * special.fdtri(count, spread.freedom, 1 - 2 * tail)
-        return Ellipsoid(estimates[0, places], np.linalg.inv(triangle).T / np.sqrt(square))
+        root = np.linalg.inv(triangle).T / np.sqrt(square)
+        return Ellipsoid(estimates[0, places], root, names=terms)
 
     def predict_interval(
         self,

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.matrix.projection import Whitener
@@ -24,15 +24,20 @@ class Evaluation:
     moved: FloatArray
     curvatures: FloatArray
     """The mean second derivative of the rows' losses."""
+    lengths: FloatArray
+    """The length of the residual, in the metric of ``moved``."""
+
+    of_residual: ClassVar[bool] = True
+    """Whether the correlations are those of the residual itself, and not of a point near it."""
 
     def __add__(self, other: Self) -> "Evaluation":
         return Evaluation(
             *(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
         )
 
-    def last(self) -> "Evaluation":
+    def last(self) -> Self:
         """Return the last step alone."""
-        return Evaluation(*(values[-1:] for values in vars(self).values()))
+        return type(self)(*(values[-1:] for values in vars(self).values()))
 
 
 class Output(NamedTuple):
@@ -81,6 +86,10 @@ class Loss(ABC):
     @abstractmethod
     def gap(self, losses: FloatArray, t: FloatArray, moved: FloatArray | float) -> FloatArray:
         """Bound the loss's share of the gap, for t times the residual after a move."""
+
+    def gaps(self, evaluation: Evaluation, t: FloatArray) -> FloatArray:
+        """Bound that share for each step of an evaluation."""
+        return self.gap(evaluation.losses + evaluation.loss_slop, t, evaluation.moved)
 
     @abstractmethod
     def projection(self, free: IndexArray, coef: FloatArray) -> Projection | None:

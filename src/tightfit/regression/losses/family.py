@@ -1,4 +1,10 @@
-"""What a family of responses must supply. Its loss is half the deviance of one row."""
+"""What a family of responses must supply. Its loss is half the deviance of one row.
+
+A new family is one module in ``families/``, with a subclass of ``Family`` and a ``derivatives``
+for it. The defaults suit a log link. The certificate needs one property of the loss: in each row's
+predictor, its third derivative is at most its second in size, as for every family here. Then the
+divergence of two dual points is at most their chi-squared distance.
+"""
 
 from typing import Any, NamedTuple
 
@@ -26,7 +32,7 @@ class Family(_Rows):
     has_classes = False
     """Whether the means are probabilities."""
     has_scale = False
-    """Whether the variance has a factor that is estimated from the residuals."""
+    """Whether the variance has a factor to estimate. A row's expected curvature must then be 1."""
 
     @staticmethod
     def read(y: Any, weights: FloatArray) -> tuple[FloatArray, AnyArray | None]:
@@ -55,9 +61,9 @@ class Family(_Rows):
         raise NotImplementedError
 
     @staticmethod
-    def information(mean: FloatArray) -> FloatArray:
-        """Return the expected curvature of a row of weight 1."""
-        return mean
+    def variance(mean: FloatArray) -> FloatArray:
+        """Return the variance of a response, over any scale."""
+        raise NotImplementedError
 
     @staticmethod
     def skewness(mean: FloatArray) -> FloatArray | None:
@@ -72,7 +78,7 @@ class Family(_Rows):
     @staticmethod
     def interval(mean: FloatArray, scale: float, tail: float) -> tuple[FloatArray, FloatArray]:
         """Return the quantiles of a response that leave ``tail`` below and above them."""
-        raise InputError("A class has no prediction interval. Use kind='mean'.")
+        raise InputError("This family has no interval for an observation. Use kind='mean'.")
 
 
 def derivatives(
@@ -108,6 +114,19 @@ def differentiate(
         loss = derivatives(rows, predictors[step], residuals[step], curvatures[step])
         out[0, step] = max(loss, 0.0)
         out[1, step], out[2, step] = bends(rows, curvatures[step])
+    return out
+
+
+@kernel
+def pearson(residuals: FloatArray, curvatures: FloatArray) -> FloatArray:
+    """Return each step's chi-squared: the sum of the squared residuals over the curvatures."""
+    out = np.empty(len(residuals))
+    for step in range(len(residuals)):
+        total = 0.0
+        for k in range(residuals.shape[1]):
+            for i in range(residuals.shape[2]):
+                total += residuals[step, k, i] ** 2 / max(curvatures[step, k, i], 1e-300)
+        out[step] = total
     return out
 
 

@@ -31,13 +31,15 @@ class Gaussian(Loss):
     ) -> Evaluation:
         zeros, ones = np.zeros(len(coefs)), np.ones(len(coefs))
         if self.data.has_gram and not by_rows:
-            return Evaluation(*self._from_gram(variables, coefs), zeros, ones)
+            found = self._from_gram(variables, coefs)
+            return Evaluation(*found, zeros, ones, np.sqrt(2 * found[0]))
         sums = self.data.rows.sum(lambda block: self._from_block(block, variables, coefs))
-        return Evaluation(sums.losses, sums.correlations, zeros, zeros, zeros, ones)
+        lengths = np.sqrt(2 * sums.losses)
+        return Evaluation(sums.losses, sums.correlations, zeros, zeros, zeros, ones, lengths)
 
     def _from_block(self, block: Block, columns: IndexArray, coefs: FloatArray) -> Evaluation:
         data, steps = self.data, len(coefs)
-        none = [np.zeros(steps)] * 4
+        none = [np.zeros(steps)] * 5
         if steps <= FEW_VECTORS:
             missed = data.predictors(block, columns, coefs)
             np.subtract(data.target(block, self.target), missed, out=missed)

@@ -54,23 +54,23 @@ def add_rows(
 ) -> None:
     """Add some rows' Hessians. ``values`` is variables x rows, with outputs between ``edges``."""
     if len(curvature) == 1:
-        values *= _rounded(np.sqrt(curvature[0]), out)
+        values *= rounded(np.sqrt(curvature[0]))
         out += values @ values.T
         return
     # A class's own block as a difference would lose every digit on rows that are predicted well.
     spans, own = [slice(*pair) for pair in pairwise(edges)], []
     for span, c, diagonal in zip(spans, curvature, diagonals(curvature, weights), strict=True):
-        part = values[span] * _rounded(np.sqrt(diagonal), out)
+        part = values[span] * rounded(np.sqrt(diagonal))
         own.append(out[span, span] + part @ part.T)
-        values[span] *= _rounded(c / np.sqrt(weights), out)
+        values[span] *= rounded(c / np.sqrt(weights))
     out -= values @ values.T
     for span, block in zip(spans, own, strict=True):
         out[span, span] = block
 
 
-def _rounded(factors: FloatArray, like: AnyArray) -> AnyArray:
+def rounded(factors: FloatArray, kind: type = np.float64) -> AnyArray:
     """Convert factors, without those whose products would be subnormal, and so very slow."""
-    return np.where(factors > np.finfo(like.dtype).tiny ** 0.4, factors, 0.0).astype(like.dtype)
+    return np.where(factors > np.finfo(kind).tiny ** 0.4, factors, 0.0).astype(kind)
 
 
 def diagonals(curvature: FloatArray, weights: FloatArray) -> FloatArray:

@@ -5,7 +5,8 @@ Variable ``k * (p + 1) + j`` is output k's coefficient on column j, or its inter
 The dual point is the residual after a Newton step on the variables that nothing penalises. If that
 step moves no predictor by more than a half, the point is feasible, and the loss's share of the gap
 is at most the squared Newton decrement, since a divergence is at most its chi-squared. That share
-is convex in the scale t of the dual point, and is the loss itself at 0.
+is convex in the scale t of the dual point, and is the loss itself at 0. Near 1 the chi-squared
+of the scaling is the tighter bound, since it is of second order in 1 - t.
 """
 
 import math
@@ -22,7 +23,7 @@ from tightfit.core.matrix.block import Block
 from tightfit.core.matrix.standardized import DataMatrix
 from tightfit.regression.losses import hessian
 from tightfit.regression.losses.base import Evaluation, Loss, Output, Projection
-from tightfit.regression.losses.family import Family, differentiate
+from tightfit.regression.losses.family import Family, differentiate, pearson
 
 LONGEST_MOVE = 0.5
 _MANY_ROWS, _MANY_COLUMNS = 4000, 20_000  # Of a sparse product that is worth threads.
@@ -194,13 +195,19 @@ class Likelihood(Loss):
         second, squares = values.bends[:, None, None], values.squares[:, None]
         if outputs > 1:
             second, squares = _between_classes(c, weights)
-        return Sums(values.losses, pulls.reshape(steps, -1), second, squares)
+        return Sums(
+            values.losses, pulls.reshape(steps, -1), second, squares, pearson(values.residuals, c)
+        )
 
     def evaluate(
         self, variables: IndexArray, coefs: FloatArray, by_rows: bool = False
     ) -> Evaluation:
-        steps, outputs = len(coefs), self.n_outputs
-        losses, correlations, second, squares = self.sums(variables, coefs)
+        return self.balance(self.sums(variables, coefs), LONGEST_MOVE)
+
+    def balance(self, sums: "Sums", room: float) -> Evaluation:
+        """Move each dual point to sum to zero, by a step on the intercepts of at most ``room``."""
+        losses, correlations, second, squares, misfits = sums
+        steps, outputs = len(losses), self.n_outputs
         curvatures = np.maximum(np.trace(second, axis1=1, axis2=2) / outputs, 1e-300)
         slop = moved = np.zeros(steps)
         if self.data.centered:
@@ -209,10 +216,10 @@ class Likelihood(Loss):
             longest = np.abs(step).max(axis=1)
             # No entry of a row's Hessian exceeds the diagonal one in its column.
             slop = (np.abs(step) * np.sqrt(squares)).sum(axis=1)
-            moved = np.where(
-                longest <= LONGEST_MOVE, np.sqrt(np.abs(step * pulls).sum(axis=1)), np.inf
-            )
-        return Evaluation(losses, correlations, np.zeros(steps), slop, moved, curvatures)
+            moved = np.where(longest <= room, np.sqrt(np.abs(step * pulls).sum(axis=1)), np.inf)
+        return Evaluation(
+            losses, correlations, np.zeros(steps), slop, moved, curvatures, np.sqrt(misfits)
+        )
 
     def saturated(self, scale: float) -> float:
         """Return the log-likelihood of means that equal the responses."""
@@ -225,6 +232,11 @@ class Likelihood(Loss):
 
     def gap(self, losses: FloatArray, t: FloatArray, moved: FloatArray | float) -> FloatArray:
         return (1 - t) * losses + np.square(moved)
+
+    def gaps(self, evaluation: Evaluation, t: FloatArray) -> FloatArray:
+        with np.errstate(invalid="ignore", over="ignore"):
+            squared = np.square((1 - t) * evaluation.lengths + evaluation.moved)
+        return np.fmin(super().gaps(evaluation, t), squared)
 
     def projection(self, free: IndexArray, coef: FloatArray) -> Projection | None:
         used = coef.nonzero()[0]
@@ -263,6 +275,7 @@ class Sums(NamedTuple):
     correlations: FloatArray
     second: FloatArray
     squares: FloatArray
+    pearson: FloatArray
 
     def __add__(self, other: Self) -> "Sums":  # type: ignore[override]
         return Sums(*(a + b for a, b in zip(self, other, strict=True)))

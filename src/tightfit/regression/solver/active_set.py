@@ -7,7 +7,7 @@ Its speed does not depend on how correlated the columns are.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,10 +38,10 @@ class ActiveSet(NamedTuple):
     """The alpha whose ridge term is in the factor."""
 
     @classmethod
-    def empty(cls, capacity: int) -> "ActiveSet":
+    def empty(cls, capacity: int, kind: Any = np.float64) -> "ActiveSet":
         """Return a set without members."""
         return cls(
-            np.empty((capacity, capacity)),
+            np.empty((capacity, capacity), kind),
             np.empty(capacity, np.intp),
             np.empty(capacity),
             np.zeros(2, np.intp),
@@ -50,7 +50,7 @@ class ActiveSet(NamedTuple):
 
     def resized(self, size: int, capacity: int) -> "ActiveSet":
         """Return a copy that holds the first ``size`` members and has room for ``capacity``."""
-        new = self.empty(capacity)
+        new = self.empty(capacity, self.factor.dtype)
         new.factor[:size, :size] = self.factor[:size, :size]
         new.signs[:size] = self.signs[:size]
         return new._replace(counters=self.counters.copy(), ridge_alpha=self.ridge_alpha.copy())

@@ -11,6 +11,7 @@ from tightfit.core import threads
 from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.cluster import convoy
 from tightfit.core.stopping import StoppingRule
+from tightfit.regression.losses.base import Evaluation
 from tightfit.regression.penalties.base import clip, restricted
 from tightfit.regression.problem import Problem
 from tightfit.regression.solver.start import Start
@@ -44,6 +45,10 @@ class Inner(ABC):
         held = self.coef != 0
         held[self.problem.loss.intercepts] = True
         return held.nonzero()[0]
+
+    def evaluate(self, variables: IndexArray, coefs: FloatArray, by_rows: bool) -> Evaluation:
+        """Evaluate the latest solve. A solver may know of a better dual point than the residual."""
+        return self.problem.loss.evaluate(variables, coefs, by_rows)
 
     @abstractmethod
     def try_harder(self, afresh: bool) -> None:

@@ -13,7 +13,6 @@ from tightfit.regression.solver.saturation import first_saturated
 from tightfit.regression.solver.start import Start
 from tightfit.regression.solver.working_set import Outlook, WorkingSet
 
-_MANY_HELD = 150
 _BLUR = 0.02  # The share of tol by which a Gram matrix's rounding may blur an objective.
 _STRIDE = 0.45  # How far alpha may fall on one working set.
 _DEEPEST = 1e-4  # Below this share of the largest alpha, stepping down no longer helps.
@@ -41,7 +40,7 @@ def solve(
         used = np.flatnonzero(coefs.any(axis=0))
         used = used[np.argsort(inner.variables[used])]
         variables, coefs = inner.variables[used], coefs.take(used, axis=1)
-        evaluation = problem.loss.evaluate(variables, coefs, by_rows)
+        evaluation = inner.evaluate(variables, coefs, by_rows)
         scores = problem.score(alphas[steps], variables, coefs, evaluation, stop.tol)
         if not by_rows and (evaluation.loss_slop > _BLUR * stop.tol * scores.sizes).any():
             evaluation = problem.loss.evaluate(variables, coefs, by_rows := True)
@@ -76,8 +75,7 @@ def _batch_size(problem: Problem, working: WorkingSet, inner: Inner, by_rows: bo
     # Small batches waste less on a missed column, which matters once solving is the larger cost.
     if not len(problem.loss.intercepts):
         return 8 if inner.descending else 12
-    # A dense Hessian costs the square of the working set, which a longer batch must widen.
-    return 11 if not data.rows.is_sparse and len(inner.held()) > _MANY_HELD else 16
+    return 16
 
 
 def _within_reach(

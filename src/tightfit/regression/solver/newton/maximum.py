@@ -32,7 +32,8 @@ def maximise(loss: Likelihood, variables: IndexArray, stop: StoppingRule) -> Sol
     coef = _approach(loss, variables, goal, stop)
     at, white = _expand(loss, variables, coef)
     steps, bound, searched, before = 0, 0.0, False, np.inf
-    polish = data.rows.n_values < CHEAP
+    polish, wary = data.rows.n_values < CHEAP, False
+    safe: tuple[FloatArray, Expansion, Whitener | None] | None = None
     while True:
         step = white.solve(at.correlations) if white else np.zeros(len(coef))
         decrement = max(float(step @ at.correlations), 0.0)
@@ -48,11 +49,15 @@ def maximise(loss: Likelihood, variables: IndexArray, stop: StoppingRule) -> Sol
             if suspect and (error := separation(loss, variables)):
                 raise error
             searched = True
+            if white is None and safe and not (last or wary):  # A long step left the curved region.
+                (coef, at, white), wary = safe, True
+                continue
             proven = exists and (stalled or at.loss - bound <= stop.tol * max(at.loss, floor))
             if last or white is None or stalled or (proven and not polish):
                 break
             polish &= not proven
-        coef, at, white = _search_line(loss, variables, coef, step, at)
+        safe = coef, at, white
+        coef, at, white = _search_line(loss, variables, coef, step, at, wary)
         steps, before = steps + 1, decrement
     data.memo["maximum"] = white  # Inference needs the same Hessian.
     seconds = time.perf_counter() - began
@@ -78,16 +83,24 @@ def _expand(
 
 
 def _search_line(
-    loss: Likelihood, variables: IndexArray, coef: FloatArray, step: FloatArray, at: Expansion
+    loss: Likelihood,
+    variables: IndexArray,
+    coef: FloatArray,
+    step: FloatArray,
+    at: Expansion,
+    wary: bool = False,
 ) -> tuple[FloatArray, Expansion, Whitener | None]:
-    """Return the first of ever shorter steps that does not raise the loss, with its Hessian."""
+    """Return the first of ever shorter steps that does not raise the loss, with its Hessian.
+
+    If ``wary``, that Hessian must have no flat direction.
+    """
     slack = 1e-12 * at.loss + 1e-16 * loss.null_loss
     near = step @ at.correlations < 1e-4 * at.curvature  # Then the whole step is all but sure.
     for halvings in range(60):
         trial = coef + step / 2**halvings
         if (near and not halvings) or loss.expand(variables, trial).loss <= at.loss + slack:
             there, white = _expand(loss, variables, trial)
-            if there.loss <= at.loss + slack:
+            if there.loss <= at.loss + slack and (white or not wary):
                 return trial, there, white
     return coef, *_expand(loss, variables, coef)
 

@@ -7,13 +7,18 @@ import numpy as np
 
 from tightfit.core.arrays import EPSILON, FloatArray, IndexArray
 from tightfit.core.stopping import StoppingRule
+from tightfit.regression.losses import corrected
+from tightfit.regression.losses.base import Evaluation
 from tightfit.regression.losses.likelihood import Likelihood
 from tightfit.regression.penalties.elastic_net import Penalty
 from tightfit.regression.problem import Problem
+from tightfit.regression.solver.choice import is_unbounded
 from tightfit.regression.solver.inner import Walker
-from tightfit.regression.solver.newton.factored import Factored, measure
+from tightfit.regression.solver.newton.factored import Factored
 from tightfit.regression.solver.newton.maximum import CHEAP
 from tightfit.regression.solver.newton.restriction import Point, Restriction
+from tightfit.regression.solver.newton.secant import Secant
+from tightfit.regression.solver.newton.steps import measure, ridge_gap
 from tightfit.regression.solver.newton.truncated import Truncated
 from tightfit.regression.solver.start import Start
 
@@ -21,6 +26,7 @@ _LARGEST_FACTOR = 6000
 _MOST_SINGLE_STEPS = 60
 _PATIENCE = 12  # Steps without progress that rounding must explain.
 _NEAR = 0.88
+_MOST_LENIENT = 30
 _SLICE = 3e7  # Values per pass, times alphas, that one call of a kernel may take on.
 _MOST_STEPS = 2000
 
@@ -33,10 +39,10 @@ class _Judged(NamedTuple):
 
 
 class NewtonSolver(Walker):
-    """Steps come from a factor of the Hessian, or from conjugate gradients where that is cheaper.
+    """Steps come from a factor of the Hessian, or where that is dear from gradients alone.
 
-    As with descent under squared loss, conjugate gradients hand over once they have spent a few
-    times what the factor would cost.
+    As with descent under squared loss, the latter hand over once they have spent somewhat more than
+    the factor would cost.
     """
 
     def __init__(self, problem: Problem, start: Start, stop: StoppingRule, alone: bool) -> None:
@@ -45,10 +51,18 @@ class NewtonSolver(Walker):
         self._alone, self._failed = alone, False
         self._exact = stop.tol < 1e-7
         self._noise = 64 * EPSILON  # The share of a residual's size that a correlation may be off.
-        # What conjugate gradients last needed for one alpha.
-        self._passes = 250.0 if problem.penalty.l1.any() else 60.0
+        penalty, loss, rows = problem.penalty, problem.loss, problem.data.rows
+        # The dual point has its own ways with unpenalised columns.
+        shrunk = np.count_nonzero(penalty.l1 + penalty.l2) == len(penalty.l1) - len(loss.intercepts)
+        self._smooth = bool(shrunk and not penalty.l1.any() and is_unbounded(problem))
+        self._passes = 40.0 if self._smooth else 250.0  # What one alpha takes without a factor.
+        # On sparse rows, the corrected dual point costs as much as the steps that it saves.
+        self._corrects = bool(shrunk and not (alone or rows.is_sparse))
+        self._last_steps: dict[float, corrected.LastStep] = {}
+        # One fit gains nothing from working sets, if a Hessian costs only a few passes.
+        self.takes_all = alone and _has_cheap_hessian(problem)
         self._rounding = 1e-14 + min(problem.data.rows.n_rows, 1e5) * EPSILON / 8
-        self._stepper: Factored | Truncated | None = None
+        self._stepper: Factored | Secant | Truncated | None = None
         self._point: Point | None = None
 
     def try_harder(self, afresh: bool) -> None:
@@ -56,7 +70,27 @@ class NewtonSolver(Walker):
         self._noise = max(self._noise / 8, EPSILON / 16)
         if afresh or (self._part.single and self._failed):
             self._exact, self.variables = True, np.arange(0)
+        if self._corrects and self._failed:
+            self._corrects, self._stepper = False, None
         self._failed = True
+
+    def evaluate(self, variables: IndexArray, coefs: FloatArray, by_rows: bool) -> Evaluation:
+        if not self._last_steps:
+            return super().evaluate(variables, coefs, by_rows)
+        assert isinstance(self.problem.loss, Likelihood)
+        answers, anchor = self._answers, next(iter(self._last_steps.values())).anchor
+        steps = [
+            self._last_steps.get(alpha) or corrected.LastStep(answer, anchor, 0.0)
+            for alpha, answer in zip(self._alphas, answers, strict=True)
+        ]
+        return corrected.evaluate(self.problem.loss, self.variables, answers, steps)
+
+    def solve(
+        self, chosen: IndexArray, correlations: FloatArray, alphas: FloatArray, roughly: bool
+    ) -> FloatArray:
+        self._last_steps = {}
+        self._alphas, self._answers = alphas, super().solve(chosen, correlations, alphas, roughly)
+        return self._answers
 
     def _pace(self, earlier: float, later: float) -> float:
         return math.log(earlier / later)
@@ -72,13 +106,16 @@ class NewtonSolver(Walker):
     def _prepare(self, alphas: FloatArray) -> None:
         if self._stepper is not None:
             return
-        self._price, self._worth = _costs(self._part, len(alphas))
+        self._price, self._worth = _costs(self._part, len(alphas), self._alone)
         if self._worth > self._passes:
-            self._stepper = Truncated(self._part, self.penalty, self.stop)
+            terms = self._part, self.penalty
+            smooth = self._smooth and alphas[-1] > 0
+            self._stepper = Secant(*terms) if smooth else Truncated(*terms, self.stop)
             return
         # A Hessian from the middle of the batch is never far from the one that a step wants.
         coef, middle = self.coef[self.variables], alphas[min(len(alphas) // 2, 5)]
-        self._stepper = Factored(self._part, self.penalty, self._price)
+        corrects = self._corrects and self._part.may_be_rough and alphas[-1] > 0 and self._coasts
+        self._stepper = Factored(self._part, self.penalty, self._price, corrects)
         self._stepper.refresh(self._predict(coef, middle), middle, coef)
 
     def _copy(self) -> Self:
@@ -90,15 +127,16 @@ class NewtonSolver(Walker):
         # From a near alpha, a Newton step predicts as well as the line through the last two.
         near = self._solved and self._solved[-1].alpha * _NEAR < alphas[0] < self._solved[-1].alpha
         near = near and isinstance(self._stepper, Factored) and alphas[0] not in self._attempts
-        if near and (count := self._coast(coef, alphas, out)):
-            return count
         alpha, guess = alphas[0], coef if near else self._predict(coef, alphas[0])
         point = self._point or self._part.at(coef.copy())
         allowed = self._allowed(alpha, point._replace(coef=guess))
-        here = self._judge(point, alpha, allowed)
         if guess is not coef:
-            there = self._judge(self._part.at(guess), alpha, allowed)
-            here = there if there.objective < here.objective else here
+            both = (self._judge(each, alpha, allowed) for each in (point, self._part.at(guess)))
+            point = min(both, key=lambda each: each.objective).point
+        self._point = point
+        if not self._alone and (count := self._coast(coef, alphas, allowed, out)):
+            return count
+        here = self._judge(self._point, alpha, allowed)
         assert self._stepper is not None
         self._stepper.begin()
         least, idle = here.violation, 0
@@ -109,44 +147,54 @@ class NewtonSolver(Walker):
             fell = there.objective < here.objective - self._slack(here)
             idle = 0 if fell or there.violation < 0.9 * least else idle + 1 + 3 * (there is here)
             here, least = there, min(least, there.violation)
-            if (
-                count > _MOST_SINGLE_STEPS and self._part.single
-            ):  # The certificate will ask for more.
-                self._failed = True
+            if count > _MOST_SINGLE_STEPS and self._part.single:
+                self._failed = True  # The certificate will ask for float64.
                 break
             if not near and (count in (1, 4, 10) or here.violation <= 1):  # It follows the fit.
                 allowed = self._allowed(alpha, here.point)
                 here = self._judge(here.point, alpha, allowed)
-        if isinstance(self._stepper, Truncated):
+        if not isinstance(self._stepper, Factored):
             self._passes = max(self._stepper.passes, 0.7 * self._passes)
         self._point = here.point
         out[0] = coef[:] = here.point.coef
         return 1
 
-    def _coast(self, coef: FloatArray, alphas: FloatArray, out: FloatArray) -> int:
+    @property
+    def _coasts(self) -> bool:
+        """Whether a kernel can read all rows, and return soon enough."""
+        part, rows = self._part, self._part.loss.data.rows
+        if rows.is_partitioned or part.n_values > _SLICE or not isinstance(self.penalty, Penalty):
+            return False
+        return part.layout(rows.whole) is not None
+
+    def _coast(
+        self, coef: FloatArray, alphas: FloatArray, allowed: FloatArray, out: FloatArray
+    ) -> int:
         """Solve a run of near alphas in one call of a kernel, if it can. Return how many."""
-        part, stepper = self._part, self._stepper
-        if not (part.is_compact and isinstance(stepper, Factored)) or self._roughly:
+        part, stepper, here = self._part, self._stepper, self._point
+        if not (isinstance(stepper, Factored) and self._coasts) or self._roughly:
             return 0
         layout = part.layout(part.loss.data.rows.whole)
-        if layout is None or not isinstance(self.penalty, Penalty):
-            return 0
+        assert layout is not None
+        assert here is not None
         alphas = alphas[: min(int(_SLICE / (part.n_values + len(coef) ** 2)) + 1, 16)]
         alphas = alphas[: np.append(alphas[1:] <= _NEAR * alphas[:-1], True).argmax() + 1]
-        here = self._point or part.at(coef.copy())
         if stepper.is_worn:
             ahead = alphas[min(len(alphas) - 1, 2)]
             stepper.refresh(self._predict(coef, ahead), ahead, here.coef)
-        allowed = self._allowed(alphas[0], here)
-        count, self._point = stepper.coast(layout, here, alphas, allowed, self._rounding, out)
-        coef[:] = out[count - 1] if count else coef
-        return count
+        limits = allowed, self.precision, self._rounding
+        steps, self._point = stepper.coast(layout, here, alphas, *limits, out)
+        if stepper.corrects:
+            self._last_steps.update(zip(alphas, steps, strict=False))
+        coef[:] = out[len(steps) - 1] if steps else coef
+        return len(steps)
 
     def _step(self, here: _Judged, alpha: float, allowed: FloatArray) -> _Judged:
         """Return the first of the stepper's points that is no worse."""
         assert self._stepper is not None
-        if isinstance(self._stepper, Truncated) and self._stepper.passes > 2 * self._worth:
-            self._passes = self._stepper.passes
+        stepper = self._stepper
+        if not isinstance(stepper, Factored) and stepper.is_slower(here.violation, self._worth):
+            self._passes = max(stepper.passes, 1.5 * self._worth)
             self._stepper = Factored(self._part, self.penalty, self._price)
         for trial in self._stepper.trials(here.point, alpha, allowed):
             there = self._judge(self._part.at(trial), alpha, allowed)
@@ -158,24 +206,17 @@ class NewtonSolver(Walker):
         return here
 
     def _judge(self, point: Point, alpha: float, allowed: FloatArray) -> _Judged:
-        cost, worst = measure(self.penalty, alpha, allowed, point.coef, point.correlations)
-        if isinstance(self._stepper, Truncated) and self._part.n_values >= CHEAP and alpha > 0:
-            allowance = self.precision * (point.loss + cost) + 1e-300
-            worst = min(worst, math.sqrt(self._ridge_gap(point, alpha) / allowance))
+        cost, worst, at = 0.0, math.inf, (point.coef, point.correlations)
+        by_gap = self._smooth and self._part.n_values >= CHEAP and alpha > 0
+        if not (by_gap and isinstance(self._stepper, Secant)):
+            cost, worst = measure(self.penalty, alpha, allowed, *at)
+        if by_gap:  # It is a sum over variables, which is met long before each meets its share.
+            intercepts = point.correlations[self.problem.loss.intercepts]
+            spill = 3 * np.abs(intercepts).sum() * self.problem.data.centered
+            cost, gap = ridge_gap(self.penalty.l2, alpha, spill, *at)
+            gap += spill**2 / max(point.curvature, 1e-200)
+            worst = min(worst, math.sqrt(gap / (self.precision * (point.loss + cost) + 1e-300)))
         return _Judged(point, point.loss + cost, worst)
-
-    def _ridge_gap(self, point: Point, alpha: float) -> float:
-        """Estimate the gap under a ridge penalty alone, or return infinity under any other.
-
-        It is a sum over the variables, which is met long before each meets an equal share of it.
-        """
-        ridge, loss = alpha * self.penalty.l2, self._part.loss
-        free = ridge == 0
-        if self.penalty.l1.any() or np.count_nonzero(free) > loss.n_outputs:
-            return math.inf
-        pulls = np.abs(point.correlations - ridge * point.coef)
-        spill = 3 * pulls[free].sum() * loss.data.centered
-        return float(np.square(pulls[~free] + spill) @ (0.5 / ridge[~free]))
 
     def _slack(self, here: _Judged) -> float:
         """Return the change of the objective that rounding may hide."""
@@ -183,10 +224,19 @@ class NewtonSolver(Walker):
         cancelled = 0.0 if self._part.loss.family.has_classes else self.problem.loss.null_loss
         return self._rounding * here.objective + 1e-16 * cancelled
 
+    @property
+    def _is_lenient(self) -> bool:
+        lasso = isinstance(self.penalty, Penalty) and not self.penalty.l2.any()
+        return lasso and self._part.n_values >= CHEAP and not (self._failed or self._roughly)
+
     def _allowed(self, alpha: float, at: Point) -> FloatArray:
         precision = self.precision
         if self._alone and not self._roughly and self._part.n_values < CHEAP:
             precision = min(precision, 1e-20)
+        elif self._is_lenient and alpha > 0:
+            # A violation costs in proportion to the l1 term, and the loss only at second order.
+            paid = alpha * (self.penalty.l1 @ np.abs(at.coef))
+            precision *= 1 + at.loss / (paid + at.loss / _MOST_LENIENT + 1e-300)
         allowed = self.penalty.allowance(alpha, at.coef, precision)
         # A free variable's violation spills into the others' correlations.
         free = allowed == 0
@@ -197,7 +247,15 @@ class NewtonSolver(Walker):
         return allowed + (self._noise * spread + 1e-300)
 
 
-def _costs(part: Restriction, n_alphas: int) -> tuple[float, float]:
+def _has_cheap_hessian(problem: Problem) -> bool:
+    """Say whether the Hessian of all variables costs about as little as a few passes."""
+    rows, m = problem.data.rows, len(problem.loss.columns)
+    if rows.is_partitioned:
+        return isinstance(problem.loss, Likelihood) and problem.loss.has_free_hessians and m <= 320
+    return m**3 <= 8 * rows.n_values * problem.loss.n_outputs and 10 * m <= rows.n_rows
+
+
+def _costs(part: Restriction, n_alphas: int, alone: bool) -> tuple[float, float]:
     """Return a new factor's cost in steps, and the factored method's cost per alpha in passes.
 
     The constants are nanoseconds on a recent core. Only their ratios matter.
@@ -205,17 +263,19 @@ def _costs(part: Restriction, n_alphas: int) -> tuple[float, float]:
     if part.loss.has_free_hessians:
         return -1.0, 0.0
     rows, m = part.loss.data.rows, len(part.variables)
-    one_pass = 25e3 + part.n_values * (1.5 if rows.is_sparse else 0.15 if part.single else 0.25)
+    one_pass = 25e3 + part.n_values * (1.2 if rows.is_sparse else 0.15 if part.single else 0.2)
     one_pass += 3 * rows.n_rows * part.loss.n_outputs
     if rows.is_partitioned:  # A pass waits for the scheduler, and may read every column afresh.
         one_pass += 5e7 + rows.n_values
     if rows.is_sparse and part.loss.n_outputs == 1:
-        factor = part.n_values * (10 + part.n_values / rows.n_rows)
+        factor = part.n_values * (4 + part.n_values / rows.n_rows / 2)
+    elif part.may_be_rough and not rows.is_sparse:
+        factor = (part.sampled_rows if alone else rows.n_rows) * m * (m / 110 + 1)
     else:
-        factor = rows.n_rows * m * (m / (100 if part.single else 50) + 2)
-    factor += 2e5 + m * m * (m / 150 + 8)
-    step = one_pass + 0.3 * m * m - 2e4 * (part.is_compact and n_alphas > 1)
-    worth = (factor * max(1 / min(n_alphas, 12), 3 * (n_alphas == 1)) + 8 * step) / (one_pass + 5e4)
-    return min(
-        factor / step * (1.5 if n_alphas > 1 else 1), 40.0
-    ), worth if m <= _LARGEST_FACTOR else math.inf
+        factor = rows.n_rows * m * (m / 50 + 2)
+    factor += 1e5 + m * m * (m / 150 + 4) + one_pass * 1.5 * (not rows.is_partitioned)
+    step = one_pass + 0.3 * m * m - 2e4 * (not rows.is_partitioned and n_alphas > 1)
+    share, steps = (2.0, 10) if n_alphas == 1 else (1 / min(n_alphas, 12), 6)
+    worth = (factor * share + steps * step) / (one_pass + 5e4)
+    price = min(factor / step * (1.5 if n_alphas > 1 else 1), 40.0)
+    return price, worth if m <= _LARGEST_FACTOR else math.inf

@@ -2,11 +2,13 @@
 
 import functools
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from tightfit.core.arrays import FloatArray, IndexArray
+from tightfit.core import threads
+from tightfit.core.arrays import AnyArray, FloatArray, IndexArray
 from tightfit.core.matrix.block import Block
 from tightfit.core.matrix.dense import DenseBlock
 from tightfit.core.matrix.sparse import Compressed
@@ -17,6 +19,9 @@ from tightfit.regression.solver.newton import guides, passes
 _FREE_COPY = 4_000_000  # Values that may be copied whatever the size of X.
 _TILE = 24_000  # Values that stay in the second level of cache.
 _WORTH_SINGLE = 100_000
+_WORTH_THREADS = 400_000
+_WORTH_TRANSPOSING = 1_000_000
+_LIGHT = 0.2  # Rows below this share of the mean curvature are sampled, however few the rows.
 
 
 class Point(NamedTuple):
@@ -62,12 +67,26 @@ class Restriction:
         """The products in one pass."""
         # Outputs that use the same columns gain more from sharing a read than from one call.
         shared = outputs > 2 and 2 * len(variables) > outputs * len(columns) and stored > 100_000
-        self._by_columns, self._by_rows = rows.is_sparse and not shared, 8 * len(columns) >= width
-        self._height = max(_TILE // width // 32, 1) * 32
-        self.may_sample = self._copied and not exact and stored > _WORTH_SINGLE
-        """Whether a Hessian gains from reading only a sample of the light rows."""
-        self.is_compact = not rows.is_partitioned and len(loss.data.rows.whole.split()) == 1
-        """Whether the rows are one block that a kernel can read."""
+        self._by_rows = 8 * len(columns) >= width
+        if rows.is_sparse:  # Rows are read once, and by several threads, but must be laid out.
+            whole = not (self._copied or rows.is_partitioned or shared)
+            self._by_rows = whole and stored > _WORTH_TRANSPOSING
+        self._by_columns = rows.is_sparse and not (shared or self._by_rows)
+        self._height = max(_TILE * rows.n_rows // max(stored, 1) // 32, 1) * 32
+        self.may_be_rough = not (exact or rows.is_partitioned) and self.n_values > _WORTH_SINGLE
+        """Whether a Hessian gains from float32, or from reading only a sample of the rows."""
+        dense = self.may_be_rough and not rows.is_sparse
+        self.may_be_single = self.single or (
+            dense and guides.fits_single(loss.data, loss.distinct(variables)[0])
+        )
+        """Whether a Hessian may be in float32."""
+
+    @property
+    def sampled_rows(self) -> int:
+        """The most rows that a rough Hessian reads: as many as cost two dense passes, if enough."""
+        m, rows = len(self.variables), self.loss.data.rows
+        enough = min(max(50 * self.n_values // m**2, 15 * m), 200 * m)
+        return rows.n_rows if rows.is_sparse else min(rows.n_rows, enough)
 
     def at(self, coef: FloatArray) -> Point:
         """Make one pass."""
@@ -79,29 +98,45 @@ class Restriction:
 
     def layout(self, block: Block) -> passes.Layout | None:
         """Return a block as a kernel reads it, if one can. Each thread needs its own."""
-        loss, X = self.loss, block.storage
+        loss, X, n = self.loss, block.storage, len(block.weights)
         offsets = passes.NO_OFFSETS if block.offsets is None else block.offsets
-        shared = X, loss.responses(block), offsets, loss.data.scaling
+        shared = loss.responses(block), offsets, loss.data.scaling
         if self._by_columns:
-            return passes.ByColumns(*shared, self._columns, self._edges)
-        if self._by_rows and isinstance(block, DenseBlock) and X.column_step == 1:
-            scratch = np.empty((loss.n_outputs + 2, min(self._height, len(block.weights))))
-            tile = loss.family(scratch[2:], scratch[0], scratch[1])
-            return passes.ByRows(*shared, self.variables, tile)
-        return None
+            return passes.ByColumns(X, *shared, self._columns, self._edges)
+        if not self._by_rows or (isinstance(block, DenseBlock) and X.column_step != 1):
+            return None
+        scratch = np.empty((loss.n_outputs + 2, min(self._height, n)))
+        tile = loss.family(scratch[2:], scratch[0], scratch[1])
+        X = X if isinstance(block, DenseBlock) else self._rows
+        return passes.ByRows(X, *shared, self.variables, tile, 0, n)
 
     def _of_block(self, block: Block, coef: FloatArray) -> FloatArray:
-        if (layout := self.layout(block)) is not None:
+        loss, layout = self.loss, self.layout(block)
+        if layout is None:
+            values = loss.row_values(block, self.variables, coef[None])
+            pulls = loss.pulls(block, self.variables, values.residuals[0])
+            return np.concatenate([pulls, values.losses, values.bends])
+        n, work = len(block.weights), self.n_values + 8 * block.targets.size
+        alone = not loss.data.rows.is_partitioned and block is loss.data.rows.whole
+        count = min(work // _WORTH_THREADS, 2 + work // 20_000_000 * 2, n // self._height)
+        if count < 2 or not (alone and isinstance(layout, passes.ByRows)):
             return passes.make_pass(layout, coef)
-        loss = self.loss
-        values = loss.row_values(block, self.variables, coef[None])
-        pulls = loss.pulls(block, self.variables, values.residuals[0])
-        return np.concatenate([pulls, values.losses, values.bends])
 
-    def hessian(self, coef: FloatArray, light: float) -> tuple[FloatArray, float]:
-        """Return the Hessian over the rows' mean curvature, and that curvature."""
+        def of_rows(span: tuple[int, int]) -> FloatArray:
+            own = self.layout(block)
+            assert isinstance(own, passes.ByRows)
+            return passes.make_pass(own._replace(first=span[0], last=span[1]), coef)
+
+        parts = threads.run(of_rows, list(pairwise(n * k // count for k in range(count + 1))))
+        return sum(parts[1:], parts[0])
+
+    def hessian(self, coef: FloatArray, single: bool, sampled: bool) -> tuple[AnyArray, float]:
+        """Return the Hessian over the rows' mean curvature, and that curvature.
+
+        Where that saves time, it is in float32 if ``single``, and of some rows if ``sampled``.
+        """
         loss, rows = self.loss, self.loss.data.rows
-        if not self._copied or (rows.is_sparse and loss.n_outputs > 1):
+        if rows.is_partitioned or (rows.is_sparse and not self._has_every_column):
             if isinstance(loss, Remembered):
                 found = loss.roughly(self.variables, coef)
             else:
@@ -109,11 +144,19 @@ class Restriction:
             mean = max(found.curvature, 1e-200)
             return np.divide(found.hessian, mean, order="C"), mean
         values = loss.row_values(rows.whole, self.variables, coef[None])
-        mean = max(values.bends[0], 1e-200)
+        mean, share = max(values.bends[0], 1e-200), rows.n_rows / self.sampled_rows
         curvature, weights = values.curvatures[0] / mean, loss.responses(rows.whole).weights / mean
+        light = (share if share > 1 else _LIGHT) * sampled
         if rows.is_sparse:
             return guides.sparse_hessian(loss.data, self._rows, curvature[0], light), mean
-        return guides.dense_hessian(loss.data, self.variables, curvature, weights, light), mean
+        kind = np.float32 if single else np.float64
+        return guides.dense_hessian(
+            loss.data, self.variables, curvature, weights, light, kind
+        ), mean
+
+    @property
+    def _has_every_column(self) -> bool:
+        return self.loss.n_outputs == 1 and len(self.variables) > self.loss.data.n_columns
 
     @functools.cached_property
     def _rows(self) -> Compressed:

@@ -1,5 +1,7 @@
 """Decide by a linear program whether the likelihood rises for ever along some direction."""
 
+import functools
+
 import numpy as np
 from scipy import optimize
 
@@ -7,9 +9,11 @@ from tightfit.core import threads
 from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.errors import SeparationError
 from tightfit.core.matrix.block import Block
+from tightfit.core.waiting import interruptibly
 from tightfit.regression.losses.likelihood import Likelihood
 
 _NAMED = 8
+_QUICK = 10_000  # Values of a linear program that ends before anybody could interrupt it.
 _ROUNDING = 1e-9
 
 
@@ -37,9 +41,9 @@ def separation(
         threads.checkpoint()
         floors = np.eye(1, len(rows))[0]
         tight = {"primal_feasibility_tolerance": _ROUNDING / 10}
-        found = optimize.linprog(
-            costs, np.hstack([-rows, rows]), -floors, bounds=limits, options=tight
-        )
+        program = costs, np.hstack([-rows, rows]), -floors
+        solve = functools.partial(optimize.linprog, *program, bounds=limits, options=tight)
+        found = interruptibly(solve) if rows.size > _QUICK else solve()
         if found.status != 0:
             return None
         direction = found.x[:m] - found.x[m:]

@@ -34,6 +34,10 @@ class Truncated:
         """Turn to another alpha."""
         self.passes = 0
 
+    def is_slower(self, violation: float, worth: float) -> bool:
+        """Say whether to hand over to a method that costs ``worth`` passes."""
+        return self.passes > 2 * worth
+
     def trials(self, here: Point, alpha: float, allowed: FloatArray) -> Iterator[FloatArray]:
         """Yield ever more cautious points, for as long as they are refused."""
         coef, penalty = here.coef, self._penalty
@@ -43,8 +47,7 @@ class Truncated:
         ridge = alpha * penalty.l2
         if kinks := alpha * penalty.l1.max():  # More may be free than the rows can tell apart.
             ridge = ridge + diagonal * min(0.01 * np.abs(pulls).max() / kinks, 0.01)
-        # A ridge term alone is the better guide on wide data (Hsia, Chiang and Lin, 2018).
-        inverse = 1 / (ridge + diagonal * np.where(penalty.l2 * (penalty.l1 == 0), 0.01, 1.0))
+        inverse = 1 / (ridge + diagonal)
         free = (pulls != 0) | ((low < coef) & (coef < high))
         goal = _FORCING**2 * (pulls**2 @ inverse)
 

@@ -32,7 +32,7 @@ class Binomial(Family):
                 f"y has {len(classes)} classes, but the binomial family takes two, or shares from "
                 "0 to 1 with the trials as weights. For more classes use the multinomial family."
             )
-        return codes.astype(np.float64)[:, None], classes
+        return labels.marks(codes, 1), classes
 
     @staticmethod
     def precompute(y: FloatArray) -> FloatArray:
@@ -53,7 +53,7 @@ class Binomial(Family):
         return np.stack([1.0 * (y > 0), -1.0 * (y < 1)], axis=1)
 
     @staticmethod
-    def information(mean: FloatArray) -> FloatArray:
+    def variance(mean: FloatArray) -> FloatArray:
         return mean * (1 - mean)
 
     @staticmethod

@@ -8,12 +8,9 @@ from scipy import special
 
 from tightfit.core.arrays import AnyArray, FloatArray
 from tightfit.core.elementary import exponential
-from tightfit.core.errors import InputError
 from tightfit.core.jit import method
 from tightfit.regression.losses import labels
 from tightfit.regression.losses.family import Family, derivatives
-
-_MOST_CELLS = 500_000_000
 
 
 class Multinomial(Family):
@@ -25,12 +22,7 @@ class Multinomial(Family):
     @staticmethod
     def read(y: Any, weights: FloatArray) -> tuple[FloatArray, AnyArray]:
         codes, classes = labels.encode(y, weights)
-        if len(codes) * len(classes) > _MOST_CELLS:
-            raise InputError(
-                f"y has {len(classes):,} classes in {len(codes):,} rows, and the limit on their "
-                f"product is {_MOST_CELLS:,}. Check that y holds classes."
-            )
-        return (codes == np.arange(len(classes))[:, None]).astype(np.float64).T, classes
+        return labels.marks(codes, len(classes)), classes
 
     @staticmethod
     def link(mean: FloatArray) -> FloatArray:

@@ -38,6 +38,10 @@ class Poisson(Family):
         return np.stack([1.0 * (y > 0), -np.ones_like(y)], axis=1)
 
     @staticmethod
+    def variance(mean: FloatArray) -> FloatArray:
+        return mean
+
+    @staticmethod
     def skewness(mean: FloatArray) -> FloatArray:
         return np.ones_like(mean)
 

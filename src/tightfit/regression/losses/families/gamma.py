@@ -33,8 +33,8 @@ class Gamma(Family):
         return np.stack([np.ones_like(y), -np.ones_like(y)], axis=1)
 
     @staticmethod
-    def information(mean: FloatArray) -> FloatArray:
-        return np.ones_like(mean)
+    def variance(mean: FloatArray) -> FloatArray:
+        return mean**2
 
     @staticmethod
     def saturated_log_likelihood(y: FloatArray, weights: FloatArray, scale: float) -> float:
