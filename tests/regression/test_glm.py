@@ -264,6 +264,13 @@ def test_firths_estimate_maximises_the_corrected_likelihood(case):
     assert model.summary()["coef"].to_numpy() == pytest.approx(best.x, abs=1e-5)
 
 
+def test_firths_objective_follows_the_columns_units():
+    X, y = simulate_family("binomial", 40, 3)
+    plain, scaled = (GLM("binomial", firth=True).fit(X * u, y) for u in (1, [1e-6, 1, 1e7]))
+    shift = math.log(1e-6 * 1e7) / 40
+    assert scaled.certificate_.objective == pytest.approx(plain.certificate_.objective - shift)
+
+
 def test_shares_with_trials_equal_the_rows_behind_them():
     X, events, trials = np.arange(4.0)[:, None], np.array([1, 2, 2, 5]), np.array([4, 5, 3, 6])
     rows = np.repeat(X, trials, axis=0)

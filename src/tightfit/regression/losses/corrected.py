@@ -48,7 +48,7 @@ def evaluate(
     count, anchors = len(steps), {id(step.anchor): step.anchor for step in steps}
     owners = 2 * count + np.array([list(anchors).index(id(step.anchor)) for step in steps])
     points = np.vstack([coefs, *(step.base for step in steps), *anchors.values()])
-    used, ratios = points.any(axis=0).nonzero()[0], np.array([step.ratio for step in steps])
+    used, ratios = np.flatnonzero(points.any(axis=0)), np.array([step.ratio for step in steps])
 
     def of_block(block: Block) -> _Sums:
         values = loss.row_values(block, variables[used], points[:, used])

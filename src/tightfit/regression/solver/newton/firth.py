@@ -5,6 +5,7 @@ import time
 from typing import NamedTuple
 
 import numpy as np
+from scipy import linalg
 
 from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.errors import InputError
@@ -39,11 +40,10 @@ class FirthProblem:
         data, columns = loss.data, variables[variables < loss.data.n_columns]
         # The determinant is that of the summed information, in the user's units.
         units = np.append(data.scale[columns], np.ones(len(variables) - len(columns)))
-        square, stretched = basis.matrix @ basis.matrix.T, basis.matrix * units
         self._log_units = (
-            np.linalg.slogdet(stretched @ stretched.T)[1]
-            - 2 * np.linalg.slogdet(square)[1]
-            + len(square) * math.log(data.total_weight)
+            _log_det(basis.matrix * units)
+            - 2 * _log_det(basis.matrix)
+            + len(basis.matrix) * math.log(data.total_weight)
         )
 
     def at(self, coef: FloatArray) -> Corrected | None:
@@ -67,6 +67,13 @@ class FirthProblem:
         twice = 2 * data.total_weight
         pulls = self.basis.matrix @ (plain.correlations + data.rows.sum(of_block) / twice)
         return Corrected(plain.loss - log_det / twice, pulls, white.matrix)
+
+
+def _log_det(rows: FloatArray) -> float:
+    """Return ``log det(rows @ rows.T)``. Sorting and pivoting keep the digits of small columns."""
+    order = np.argsort(-np.abs(rows).max(axis=0, initial=0.0))
+    triangle = linalg.qr(rows.T[order], mode="r", pivoting=True)[0]
+    return 2 * float(np.log(np.abs(triangle.diagonal())).sum())
 
 
 def solve_firth(loss: Likelihood, variables: IndexArray, stop: StoppingRule) -> Solution:

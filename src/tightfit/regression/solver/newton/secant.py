@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from tightfit.core.arrays import FloatArray
+from tightfit.core.arrays import BoolArray, FloatArray
 from tightfit.core.jit import kernel
 from tightfit.core.matrix.quadratic import dot
 from tightfit.regression.penalties.elastic_net import Penalty
@@ -70,7 +70,7 @@ def _direction(
     taken: int,
     l2: FloatArray,
     trust: FloatArray,
-    moves: FloatArray,
+    moves: BoolArray,
     alpha: float,
     curvature: float,
     coef: FloatArray,
