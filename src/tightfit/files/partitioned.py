@@ -71,7 +71,10 @@ def _names(path: str, options: dict[str, Any]) -> list[str] | InputError:
 
 def _read(options: dict[str, Any], names: list[str], path: str) -> pd.DataFrame:
     notes: list[str] = []
-    frame = without_totals(read_table(path, on_note=notes.append, **options), notes.append)
+    try:
+        frame = without_totals(read_table(path, on_note=notes.append, **options), notes.append)
+    except InputError as error:  # The partition is named in front of the message.
+        raise InputError(str(error).replace(path, "the file")) from None
     if odd := sorted(set(names) ^ set(frame.columns)):
         raise InputError(f"Its columns differ from the first file's in {listed(odd)}.")
     frame.attrs = {"notes": notes}
