@@ -234,3 +234,13 @@ def test_splitting_and_sweeping_agree_on_the_hinge(C, monkeypatch):
     swept = MaxMarginFactorization(C).fit(pairs, np.sign(values)).certificate_
     assert dense.status == swept.status == "optimal"
     assert max(dense.bound, swept.bound) <= min(dense.objective, swept.objective)
+
+
+@pytest.mark.parametrize("alpha", [0.01, "auto"])
+def test_ratings_that_nothing_links_to_the_rest_are_fitted(alpha):
+    M = np.full((9, 7), np.nan)
+    M[:8, :6], M[8, 6] = 1000 + np.arange(48).reshape(8, 6) % 5, 1000
+    model = MatrixFactorization(1, alpha, fit_effects=False).fit(M)
+    assert model.predict([(8, 6)]) == pytest.approx(1000 - model.alpha_, rel=1e-2)
+    model.user_factors_[8] = model.item_factors_[6] = 0
+    assert certify(model, M, None, None, None, None).status == "suboptimal"

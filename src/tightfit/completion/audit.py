@@ -70,10 +70,18 @@ def _first_gain(method: Method, objective: float) -> float:
     if method.engine.rank < method.most_rank:
         method.probe(method.engine.residual())
         method.change_rank(method.problem.alpha, 0.0)
-    method.engine.sweep(method.problem.alpha, 1.0, 2)
-    after = method.problem.score(method.answer())[0]
+
+    def gain_per_sweep(count: int) -> float:
+        for _ in range(count):
+            method.engine.sweep(method.problem.alpha, 1.0, 2)
+        after = method.problem.score(method.answer())[0]
+        return (objective - after) / max(method.size(objective), 1e-300) / count
+
+    gain = gain_per_sweep(1)
+    if method.engine.wake(method.probes.random):
+        gain = max(gain, gain_per_sweep(5))
     method.engine.balance()
-    return (objective - after) / max(method.size(objective), 1e-300)
+    return gain
 
 
 def _arrays(model: Any, ratings: Ratings, name: str) -> tuple[FloatArray, FloatArray]:

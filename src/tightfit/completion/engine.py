@@ -107,6 +107,19 @@ class Engine:
         gain += self.columns.improve(self.rows, rule)[1]
         return gain / max(objective, 1e-300), objective / 2
 
+    def wake(self, random: np.random.Generator) -> bool:
+        """Give the columns whose factors are about zero random ones, and say if there were any.
+
+        A spectral start leaves out ratings that no user or item links to the rest. Zero is a
+        saddle for them, which sweeps cannot leave.
+        """
+        Q = self.columns.factors[:, : self.rank]
+        squares = np.einsum("ij,ij->i", Q, Q)
+        if len(faint := np.flatnonzero(squares < 1e-6 * squares.mean())):
+            sizes = np.sqrt(self.columns.squares[: self.rank])
+            Q[faint] = random.choice([-0.3, 0.3], (len(faint), self.rank)) * sizes
+        return bool(len(faint))
+
     def balance(self) -> None:
         """Return to the basis of the singular vectors, which also lowers the penalty."""
         P, Q = self.rows.factors[:, : self.rank], self.columns.factors[:, : self.rank]

@@ -40,6 +40,7 @@ class SquaredMethod(Sweeping):
         self.stationarity = None
         self._gain = self._gap = self._last_gap = math.inf
         self._rung = self._slow_rounds = 0
+        self._woken = not self.limited
 
     def largest_alpha(self) -> float:
         """Return about the least penalty at which X is zero, after ``inspect`` at that point."""
@@ -71,6 +72,9 @@ class SquaredMethod(Sweeping):
     def advance(self, stop: StoppingRule) -> None:
         level, settled = self.change_rank(self.problem.alpha, 0.25 if self.hasty else 0.5)
         settled |= level == self.problem.alpha and self.engine.rank == self.most_rank
+        if not self._woken and self.rank == self.most_rank and level == self.problem.alpha:
+            self._woken = True  # With factors to spare, the probes would find such ratings.
+            self.engine.wake(self.probes.random)
         if not settled:
             self._rung = 0
         elif self._gap == math.inf:
