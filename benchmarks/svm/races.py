@@ -169,19 +169,6 @@ def grid(rows):
     return [Ratio(title, seconds, "GridSearchCV", answer["seconds"], 30, remark)]
 
 
-def shapes():
-    """Other sizes, against scikit-learn at its default tolerance."""
-    results = []
-    for rows, columns in (100, 10), (2000, 20), (300, 30_000):
-        X, y = inputs.simulate(rows, columns, 4, curved=False)
-        for name, rival in ("SVC", "LIBSVM"), ("LinearSVC", "LIBLINEAR"):
-            seconds = timed(getattr(tightfit, name)(), X, y)
-            theirs = least_time(functools.partial(getattr(svm, name)().fit, X, y), 0.5)[0]
-            goal = 1 if rows == 100 else 2
-            results.append(Ratio(f"{name}, {rows:,} x {columns:,}", seconds, rival, theirs, goal))
-    return results
-
-
 def resources():
     results = []
     for model, (X, y) in (tightfit.SVC(), curved()), (tightfit.LinearSVC(loss="hinge"), tall()):
@@ -225,6 +212,5 @@ RACES = {
     "reuters": lambda: linear("Reuters", inputs.reuters, ["LIBLINEAR", "ReHLine"]),
     "grid": lambda: grid(3000),
     "small-grid": lambda: grid(1000),
-    "shapes": shapes,
     "resources": resources,
 }

@@ -10,6 +10,7 @@ from sklearn.datasets import load_breast_cancer
 from svm.machine_oracles import check_linear, classes
 from tightfit import ConvergenceWarning, InputError, LinearSVC, load, save
 from tightfit.svm.linear import systems
+from tightfit.svm.linear.design import Design
 
 LOSSES = ["hinge", "squared_hinge"]
 SHAPES = {
@@ -128,3 +129,12 @@ def test_support_vectors_are_not_read_from_rows_that_were_rescaled():
     X *= 2
     with pytest.raises(AttributeError, match="changed since the fit"):
         _ = model.support_vectors_
+
+
+def test_a_large_float32_array_is_read_in_place_and_certified_in_float64():
+    X, y = classes(21_000, 100)
+    X = np.ascontiguousarray(X, np.float32)
+    assert np.shares_memory(Design(X, True).points.values, X)
+    model = LinearSVC(loss="hinge").fit(X, y)
+    assert model.certificate_.status == "optimal"
+    check_linear(model, X.astype(float), y)

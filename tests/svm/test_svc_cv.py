@@ -10,7 +10,7 @@ from sklearn.model_selection import (
     cross_val_predict,
 )
 
-from svm.machine_oracles import classes, kernel_matrix
+from svm.machine_oracles import check_kernel, classes, kernel_matrix
 from tightfit import SVC, SVCCV, ConvergenceWarning, GridEdgeWarning, InputError
 
 GRID = {"C": [0.5, 8], "gamma": [0.05, 0.4]}
@@ -87,3 +87,21 @@ def test_folds_that_stop_early_warn():
 def test_a_bad_search_is_named(option):
     with pytest.raises(InputError, match=next(iter(option))):
         SVCCV(**option).fit(*classes(30, 2))
+
+
+@pytest.mark.parametrize(
+    ("rows", "gamma", "C"), [(500, 1.0, 1e3), (400, 1e-5, 1e7), (1600, 0.5, 10)]
+)
+def test_folds_that_step_in_float32_are_solved_in_float64(rows, gamma, C):
+    X, y = classes(rows, 6)
+    train, test = np.arange(50, rows), np.arange(50)
+    seen = []
+
+    def scorer(model, votes, truth):
+        seen.append(model.decision_function(votes))
+        return 0.0
+
+    SVCCV([C], [gamma], [(train, test)], scorer, tol=1e-7).fit(X, y)
+    alone = SVC(C=C, gamma=gamma, tol=1e-7).fit(X[train], y[train])
+    check_kernel(alone, kernel_matrix("rbf", X[train], X[train], gamma), y[train], C, rounding=1e-6)
+    np.testing.assert_allclose(seen[0], alone.decision_function(X[test]), atol=2e-3)

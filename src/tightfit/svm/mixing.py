@@ -16,7 +16,7 @@ from scipy.linalg import solve_triangular
 from tightfit.core.arrays import FloatArray
 from tightfit.core.certificate import Certificate
 from tightfit.core.stopping import StoppingRule
-from tightfit.svm.dual.block import Part, factor, solve_block
+from tightfit.svm.dual.block import Block, Part, factor
 from tightfit.svm.dual.solver import judged
 from tightfit.svm.gram.matrices import Gram, Mixed
 from tightfit.svm.pairs import Machines, OneAgainstOne
@@ -110,7 +110,7 @@ class Mixing:
         # A weight that fell too far would climb back slowly.
         lower = np.minimum(np.maximum(trial.weights / 10, floor), trial.weights)
         model = Part(trial.weights.copy(), -trial.slopes / size, lower, np.ones(len(lower)))
-        solve_block(H, model, 1e-12, stop)
+        Block(H).solve(model, 1e-12, stop)
         direction = model.coef - trial.weights
         descent = float(trial.slopes @ direction)
         ends, length, found = [(0.0, descent), (1.0, 0.0)], 1.0, trial
@@ -137,10 +137,7 @@ class Mixing:
             # Too many rows for one factor are taken in groups, as if those did not interact.
             for group in np.array_split(free, len(free) // _MOST_FACTORED + 1):
                 rows = problem.rows[alpha > 0][group]
-                if (
-                    len(rows) < 2
-                    or (R := factor(gram.block(rows, rows), np.arange(len(rows)))) is None
-                ):
+                if len(rows) < 2 or (R := factor(gram.block(rows, rows))) is None:
                     continue
                 sides = products[:, group] - products[:, group].mean(axis=1, keepdims=True)
                 solved = solve_triangular(R, np.vstack([sides, np.ones(len(rows))]).T, trans="T")

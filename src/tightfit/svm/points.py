@@ -11,6 +11,7 @@ from tightfit.core.jit import inlined, kernel
 from tightfit.core.lanes import difference, prefetch
 
 _SAMPLED = 32
+_WORTH_COMPILING = 2_000_000  # Fewer values are copied, as each type compiles the kernels again.
 _REPEATED, _OUTSIDE = 1, 2
 _MOSTLY_ZERO = 0.4  # Below this share of nonzeros, skipping the zeros is faster.
 
@@ -25,14 +26,19 @@ class Points(NamedTuple):
     dense: bool
 
 
-def pack(X: Any) -> Points:
-    """Lay out an array or a CSR matrix, without a copy where it is already so."""
+def pack(X: Any, single: bool = False) -> Points:
+    """Lay out an array or a CSR matrix, without a copy where it is already so.
+
+    ``single`` keeps a large float32 array as it is, for kernels that widen each value they read.
+    """
     rows, width = X.shape
     if sparse.issparse(X):
         columns = plain(X.indices, np.int32).view(np.uint32)
         return Points(plain(X.data), plain(X.indptr, np.intp), columns, width, False)
-    values = plain(X).ravel()
-    if mostly_zero(X):
+    thin = mostly_zero(X)
+    single = single and not thin and X.dtype == np.float32 and X.size > _WORTH_COMPILING
+    values = plain(X, np.float32 if single else np.float64).ravel()
+    if thin:
         size = np.count_nonzero(values != 0) + 1
         starts, columns = np.zeros(rows + 1, np.intp), np.empty(size, np.uint32)
         points = Points(np.empty(size), starts, columns, width, False)
@@ -167,7 +173,7 @@ def squared_norms(X: Points, rows: IndexArray) -> FloatArray:
     for i in range(len(rows)):
         total = 0.0
         for k in range(np.uintp(X.starts[rows[i]]), np.uintp(X.starts[rows[i] + 1])):
-            total += X.values[k] * X.values[k]
+            total += np.float64(X.values[k]) * X.values[k]
         out[i] = total
     return out
 
@@ -179,7 +185,7 @@ def column_squares(X: Points, rows: IndexArray, weights: FloatArray) -> FloatArr
     for i in range(len(rows)):
         start = X.starts[rows[i]]
         for k in range(start, X.starts[rows[i] + 1]):
-            out[X.columns[k - start if X.dense else k]] += weights[i] * X.values[k] ** 2
+            out[X.columns[k - start if X.dense else k]] += weights[i] * np.float64(X.values[k]) ** 2
     return out
 
 

@@ -92,14 +92,17 @@ class Search:
 
         def run(task: Task) -> tuple[Task, Outcome]:
             outcome = self._tally(grams[task[0]], Cs, task[1])
+            finished.append(task[0])
+            if finished.count(task[0]) == len(splits):  # The next matrix can use its memory.
+                grams.pop(task[0], None)
             advance(1)
             return task, outcome
 
         for splits in [self.splits] if self.refill is None else [[each] for each in self.splits]:
             # Narrow kernels take longest, so they go first and the threads end together.
             for grams in self.kernel.at_widths(gammas[::-1], self._rows(splits[0]), self.megabytes):
+                finished: list[float] = []
                 yield from threads.run(run, list(itertools.product(grams, splits)))
-                grams.clear()  # This frees the matrices before the next are made.
 
     def _alone(self, Cs: list[float], task: Task) -> Outcome:
         """Run one task on a worker. Making its matrix there is cheaper than sending it."""

@@ -11,6 +11,7 @@ from tightfit.core.certificate import Certificate, Status
 from tightfit.core.stopping import StoppingRule
 from tightfit.svm import hinge
 from tightfit.svm.dual.block import Part
+from tightfit.svm.dual.coarse import shared_block
 from tightfit.svm.dual.descent import Descent
 from tightfit.svm.dual.problem import Candidate, Machine, Problem
 from tightfit.svm.gram.matrices import Linear
@@ -63,11 +64,13 @@ def _by_rows(
             part.residuals[:] = problem.signs - problem.fitted(part.coef)
         return problem.score(part.coef.copy(), part.residuals.copy(), stop.tol)
 
+    whole = shared_block(problem.gram, problem.rows)
     best, idle, highest = None if coef is None else score(), 0, -math.inf
-    iteration, aim = 0, 30 * stop.tol
+    # A rough first descent shows which rows to set aside, unless a turn on all of them does.
+    iteration, aim = 0, (0.7 if whole else 30) * stop.tol
     while best is None or (descend and (best.gap > stop.tol or (small and not iteration))):
         aim = 0.0 if small else aim if best is None else min(aim, best.gap / 3)
-        Descent(problem, stop, aim, part).run(problem.rows, part)
+        Descent(problem, stop, aim, part).run(problem.rows, part, whole)
         found = score()
         iteration, aim = iteration + 1, min(aim / 2, 0.7 * stop.tol)
         gained = found.bound > highest + 1e-12 * abs(found.bound)

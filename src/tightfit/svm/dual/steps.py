@@ -8,11 +8,12 @@ from numba.core import types
 from numba.extending import intrinsic
 
 from tightfit.core import cholesky
-from tightfit.core.arrays import FloatArray, IndexArray
+from tightfit.core.arrays import AnyArray, FloatArray, IndexArray
 from tightfit.core.jit import integer, kernel
 
 FAR = 1e100
-_TAG = 4095  # The low bits of a number carry its index, so a block holds at most 4,096 rows.
+MOST_ROWS = 4096  # In a block, since the low bits of a number carry its index.
+_TAG = MOST_ROWS - 1
 
 
 @intrinsic
@@ -20,19 +21,22 @@ def _tagged(_typing: Any, value: Any, index: Any) -> Any:
     """Return the value with the index in its lowest bits, which makes an argmax a plain max."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        bits = builder.bitcast(arguments[0], ir.IntType(64))
-        marked = builder.or_(builder.and_(bits, ir.IntType(64)(~_TAG)), arguments[1])
-        return builder.bitcast(marked, ir.DoubleType())
+        whole = ir.IntType(value.bitwidth)
+        bits = builder.and_(builder.bitcast(arguments[0], whole), whole(~_TAG))
+        marked = builder.or_(bits, builder.trunc(arguments[1], whole))
+        return builder.bitcast(marked, arguments[0].type)
 
-    return types.float64(types.float64, types.int64), generate
+    return value(value, types.int64), generate
 
 
 @intrinsic
 def _tag(_typing: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.and_(builder.bitcast(arguments[0], ir.IntType(64)), ir.IntType(64)(_TAG))
+        whole = ir.IntType(value.bitwidth)
+        index = builder.and_(builder.bitcast(arguments[0], whole), whole(_TAG))
+        return builder.zext(index, ir.IntType(64))
 
-    return types.int64(types.float64), generate
+    return types.int64(value), generate
 
 
 @intrinsic
@@ -45,14 +49,14 @@ def larger(_typing: Any, a: Any, b: Any) -> Any:
             builder.fcmp_ordered(">", *arguments, flags=flags), *arguments, flags=flags
         )
 
-    return types.float64(types.float64, types.float64), generate
+    return a(a, a), generate
 
 
 @kernel
 def exchange_pairs(
-    K: FloatArray,
+    K: AnyArray,
     coef: FloatArray,
-    residuals: FloatArray,
+    given: FloatArray,
     lower: FloatArray,
     upper: FloatArray,
     accuracy: float,
@@ -62,37 +66,51 @@ def exchange_pairs(
     """Move weight between pairs, and say whether the violation fell to ``accuracy``.
 
     Pairs are chosen by their exact gain, as in Fan, Chen and Lin (2005). Each step is the best one
-    times ``overshoot``, which is below 2.
+    times ``overshoot``, which is below 2. The residuals, ``given``, are updated in K's precision.
+    K's rows may be padded with finite values.
     """
-    size = len(coef)
-    halves, no_rise, no_fall, best = np.empty(size), np.empty(size), np.empty(size), -FAR
+    size, width, real, single = len(coef), K.shape[1], K.dtype.type, K.itemsize == 4
+    far, least, zero = real(1e30 if single else FAR), real(1e-20 if single else 1e-200), real(0)
+    # Vectors that start on a cache line are read at twice the speed.
+    stride = (width + 15) // 16 * 16
+    room = np.empty(4 * stride + 16, K.dtype)
+    room = room[-(np.intp(room.ctypes.data) // K.itemsize) % 16 :]
+    residuals, halves = room[:stride], room[stride : 2 * stride]
+    no_rise, no_fall, best = room[2 * stride : 3 * stride], room[3 * stride :], -far
+    for k in range(size, width):
+        residuals[k], halves[k], no_rise[k], no_fall[k] = 0, 0, far, far
     for k in range(size):
         halves[k] = K[k, k] / 2 + 1e-15 * abs(K[k, k])  # Equal rows keep some curvature.
-        no_rise[k] = 0.0 if coef[k] < upper[k] else FAR
-        no_fall[k] = 0.0 if coef[k] > lower[k] else FAR
+        residuals[k] = given[k]
+        no_rise[k] = zero if coef[k] < upper[k] else far
+        no_fall[k] = zero if coef[k] > lower[k] else far
         best = larger(best, _tagged(residuals[k] - no_rise[k], k))
+    done = False
     for _ in range(budget):
         i = _tag(best)
-        top, half, best, violation = residuals[i] - no_rise[i], halves[i], 0.0, 0.0
-        for k in range(size):
-            excess = larger(top - residuals[k] - no_fall[k], 0.0)
-            gain = excess * excess / larger(half + halves[k] - K[i, k], 1e-200)
-            best, violation = larger(best, _tagged(gain + 1e-300, k)), larger(violation, excess)
+        top, half, best, violation = residuals[i] - no_rise[i], halves[i], zero, zero
+        for k in range(width):
+            excess = larger(top - residuals[k] - no_fall[k], zero)
+            gain = excess * excess / larger(half + halves[k] - K[i, k], least)
+            best = larger(best, _tagged(gain + real(1e-37 if single else 1e-300), k))
+            violation = larger(violation, excess)
         j = _tag(best)
-        if violation <= accuracy or no_fall[j] or top <= residuals[j]:
-            return True
-        step = overshoot * (top - residuals[j]) / (2 * max(half + halves[j] - K[i, j], 1e-200))
+        if done := violation <= accuracy or no_fall[j] > 0 or top <= residuals[j]:
+            break
+        step = overshoot * (top - residuals[j]) / (2 * max(half + halves[j] - K[i, j], least))
         rise, fall = upper[i] - coef[i], coef[j] - lower[j]
         step = min(step, rise, fall)
         coef[i] = upper[i] if step >= rise * (1 - 1e-14) else coef[i] + step
         coef[j] = lower[j] if step >= fall * (1 - 1e-14) else coef[j] - step
-        no_rise[i], no_fall[i] = 0.0 if coef[i] < upper[i] else FAR, 0.0
-        no_rise[j], no_fall[j] = 0.0, 0.0 if coef[j] > lower[j] else FAR
-        best = -FAR
-        for k in range(size):
-            residuals[k] -= step * (K[i, k] - K[j, k])
+        no_rise[i], no_fall[i] = zero if coef[i] < upper[i] else far, zero
+        no_rise[j], no_fall[j] = zero, zero if coef[j] > lower[j] else far
+        best, length = -far, real(step)
+        for k in range(width):
+            residuals[k] -= length * (K[i, k] - K[j, k])
             best = larger(best, _tagged(residuals[k] - no_rise[k], k))
-    return False
+    for k in range(size):
+        given[k] = residuals[k]
+    return done
 
 
 @kernel

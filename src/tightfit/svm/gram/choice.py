@@ -15,7 +15,7 @@ from tightfit.core.errors import InputError
 from tightfit.core.lapack import factor_in_place
 from tightfit.svm import points
 from tightfit.svm.gram.formulas import Kind, kinds
-from tightfit.svm.gram.matrices import Called, Computed, Gram, Linear, Stored, products
+from tightfit.svm.gram.matrices import CHEAP, Called, Computed, Gram, Linear, Stored, products
 
 _ALIASES = {"gaussian": "rbf", "polynomial": "poly"}
 _COSTLY = 250  # Values that take this many multiplications are worth keeping for a single fit.
@@ -43,7 +43,7 @@ class Kernel:
             gram: Gram = Stored(points.plain(points.dense(X)))
         else:
             gram = self._matrix(X, X)
-            pays = reused or gram.cost > _COSTLY or not gram.definite
+            pays = (reused and not _is_cheap(gram, X)) or gram.cost > _COSTLY or not gram.definite
             if isinstance(gram, Linear):
                 pays = gram.cost > X.shape[0] / 4 or (reused and X.shape[0] < 4 * X.shape[1])
             if pays and 8e-6 * X.shape[0] ** 2 <= megabytes:
@@ -51,25 +51,34 @@ class Kernel:
         if isinstance(gram, Stored) and not gram.definite:
             single = self.name == "precomputed" and X.dtype == np.float32
             gram.definite = _is_semidefinite(gram.K, single)
-        return gram
+        return _with_blocks(gram, X, megabytes) if reused else gram
 
     def at_widths(
         self, gammas: Sequence[float], X: Any, megabytes: float
     ) -> Iterator[dict[float, Gram]]:
         """Yield the training matrices by their gamma, as many at a time as there is room for."""
-        room = int(megabytes / (8e-6 * X.shape[0] ** 2))
-        first = self._matrix(X, X) if len(gammas) > 1 and room > 1 else None
+        first = self._matrix(X, X) if len(gammas) > 1 else None
+        values = megabytes * 1e6 / X.shape[0] ** 2
+        cheap = first is not None and _is_cheap(first, X)
+        room = int(values / 4 if cheap else values // 12 or values / 8)
         shared = None
-        if isinstance(first, Computed) and first.needs_only_products and first.cost > 80:
+        if (
+            isinstance(first, Computed)
+            and first.needs_only_products
+            and first.cost > 80
+            and room > 1
+        ):
             shared, room = products(first.X), room - 1  # Long rows are multiplied only once.
 
         def matrix(kernel: Kernel) -> Gram:
             gram = None if shared is None else kernel._matrix(X, X)
             if shared is not None and isinstance(gram, Computed) and gram.definite:
-                return gram.from_products(shared.copy())
+                return _with_blocks(gram.from_products(shared.copy()), X, megabytes)
             return kernel.within(X, megabytes, reused=True)
 
         step = min(room, 2 * threads.available()) or threads.available()
+        if cheap and room > threads.available():  # These take no memory until they are used.
+            step = len(gammas)
         for start in range(0, len(gammas), step):
             yield {g: matrix(replace(self, gamma=g)) for g in gammas[start : start + step]}
 
@@ -127,6 +136,18 @@ def check_kernel(
     else:
         gamma = 1.0
     return Kernel(name, gamma, degree, coef0)
+
+
+def _is_cheap(gram: Gram, X: Any) -> bool:
+    """Say whether values are made about as fast as they would be read from beyond the cache."""
+    return isinstance(gram, Computed) and gram.definite and gram.cost < CHEAP and X.shape[0] > 1500
+
+
+def _with_blocks(gram: Gram, X: Any, megabytes: float) -> Gram:
+    """Let the solves share a float32 copy of the matrix, if that fits too."""
+    if (12e-6 if isinstance(gram, Stored) else 4e-6) * X.shape[0] ** 2 <= megabytes:
+        gram.blocks = {}
+    return gram
 
 
 def _spread(X: Any, weights: FloatArray, power: int) -> float:

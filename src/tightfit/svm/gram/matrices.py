@@ -17,6 +17,8 @@ from tightfit.svm.gram.formulas import is_of_products
 from tightfit.svm.gram.kernels.poly import Polynomial
 from tightfit.svm.linear.design import Design
 
+CHEAP = 60
+"""Values of fewer multiplications are worth making again, to save memory or steps."""
 _TILE = 512
 _WORTH_SHARING = 1.5e7  # Fewer multiplications take no longer than waking a thread.
 _NO_WEIGHTS = np.empty(0)
@@ -36,6 +38,8 @@ class Gram(ABC):
     """About how many multiplications one value takes."""
     is_offset = False
     """Whether the rows were centred in a way that moves the intercept."""
+    blocks: dict[bytes, Any] | None = None
+    """Room for what many solves on the same rows share, if there is room and there are many."""
 
     @property
     def linear(self) -> "Linear | None":
@@ -250,10 +254,7 @@ class Stored(Gram):
         return self.K.diagonal()
 
     def fill(self, rows: IndexArray, columns: IndexArray, out: FloatArray) -> None:
-        if isinstance(self.source, Computed) and self.source.cost < 60 and len(self.K) > 1500:
-            self.source.fill(rows, columns, out)  # This beats scattered reads from memory.
-        else:
-            tiles.gather(self.K, rows, columns, out)  # Only training, where K is symmetric, asks.
+        tiles.gather(self.K, rows, columns, out)  # Only training, where K is symmetric, asks.
 
     def multiply(self, rows: IndexArray, columns: IndexArray, weights: FloatArray) -> FloatArray:
         if weights.ndim > 1:

@@ -16,7 +16,7 @@ class Design:
     """The rows of X, each with a 1 appended if there is an intercept, and otherwise a 0."""
 
     def __init__(self, X: Any, intercept: bool) -> None:
-        self.X, self.points, self.one = X, points.pack(X), float(intercept)
+        self.X, self.points, self.one = X, points.pack(X, single=True), float(intercept)
         self.width = X.shape[1]
         self.row_size = len(self.points.values) / X.shape[0] + 1
 

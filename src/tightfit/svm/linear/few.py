@@ -4,7 +4,7 @@ import numpy as np
 
 from tightfit.core.stopping import StoppingRule
 from tightfit.svm import hinge, points
-from tightfit.svm.dual.block import Part, solve_block
+from tightfit.svm.dual.block import Block, Part
 from tightfit.svm.linear.problem import Plane, Problem
 
 
@@ -18,5 +18,5 @@ def answer(problem: Problem, stop: StoppingRule) -> Plane:
     rows = problem.design.X[problem.rows].astype(np.float64, copy=False)
     upper = problem.costs * (problem.signs > 0)
     part = Part(np.zeros(problem.size), problem.signs.copy(), upper - problem.costs, upper)
-    solve_block(points.plain(points.dense(rows @ rows.T)), part, 1e-13, stop)
+    Block(points.plain(points.dense(rows @ rows.T))).solve(part, 1e-13, stop)
     return Plane(problem.design.combine(problem.rows, part.coef), part.coef)
