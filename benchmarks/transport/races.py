@@ -74,14 +74,6 @@ def points():
     ]
 
 
-def shapes():
-    sizes = [(20, 20), (64, 64), (300, 300), (1000, 1000), (20, 20_000), (20_000, 20)]
-    return [
-        race_clouds(20, 20, "random", 1),
-        *(race_clouds(n, m, "sqeuclidean", 1) for n, m in sizes),
-    ]
-
-
 def dotmark(side, classes, goal):
     grid = np.indices((side, side)).reshape(2, -1).T
     cost, results = cdist(grid, grid, "sqeuclidean"), []
@@ -192,7 +184,6 @@ def compilation():
 
 RACES = {
     "points": points,
-    "shapes": shapes,
     "dotmark32": lambda: dotmark(32, SMOOTH + OTHERS, 3),
     "smooth64": lambda: dotmark(64, SMOOTH, 10),
     "dotmark64": lambda: dotmark(64, OTHERS, 3),

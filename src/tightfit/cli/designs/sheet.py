@@ -171,7 +171,7 @@ def _lines(chosen: Plan, options: dict[str, Any], on_page: bool) -> Iterator[str
     if on_page:
         yield from (*frame_lines(rows, _MOST_ON_PAGE, digits=15), "")
     elif options["output"] is None or len(sheet) <= _SHOWN:
-        cells = rows.astype(object).fillna("").to_numpy().tolist()
+        cells = rows.astype(object).where(rows.notna(), "").to_numpy().tolist()
         yield from (*table_lines(list(sheet.columns), cells, digits=15), "")
     if design.cost is not None:
         yield f"Cost: {design.cost:.10g} of {options['budget']:.10g}"
