@@ -8,6 +8,7 @@ and lets each group decide only among the hypotheses that are likeliest under th
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -15,6 +16,7 @@ from scipy import sparse
 from tightfit.core.arrays import BoolArray, FloatArray, IndexArray
 from tightfit.core.progress import progress
 from tightfit.core.stopping import StoppingRule
+from tightfit.core.waiting import interruptibly
 from tightfit.detection.problem import detection_probabilities, error_rates, least_weighted_error
 
 MOST_HYPOTHESES = 100
@@ -138,7 +140,8 @@ def _program(
     heavy, size = masses[allowed] / unit, len(group)
     scales, variables = np.maximum(heavy, 1), np.arange(size)
     places = np.append(hypothesis, np.arange(count)), np.append(variables, np.full(count, size))
-    found = linprog(
+    solve = partial(
+        linprog,
         np.append(np.zeros(size), 1.0),
         # HiGHS drops tiny entries.
         A_ub=sparse.coo_array((100 * np.append(heavy / scales, -np.ones(count)), places)),
@@ -149,6 +152,7 @@ def _program(
         method="highs-ds",
         options=_HIGHS,
     )
+    found = interruptibly(solve) if size > _DIRECT else solve()
     if found.x is None:
         return None
     shares = np.zeros(masses.shape)

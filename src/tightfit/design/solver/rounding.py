@@ -1,5 +1,6 @@
 """First designs of whole runs."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ from scipy import sparse
 
 from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.errors import InfeasibleError
+from tightfit.core.waiting import interruptibly
 from tightfit.design.problem import Problem
 from tightfit.design.region import FEASIBLE, Region, largest
 
@@ -66,10 +68,12 @@ def _nearest_whole(region: Region, x: FloatArray) -> Any:
     low = np.concatenate([[region.total], np.where(region.equal, region.limits, -np.inf), x[used]])
     high = np.concatenate([[region.total], region.limits, np.full(len(used), np.inf)])
     # HiGHS lets a row be off by 1e-6, so the rows are magnified.
-    return milp(
+    solve = partial(
+        milp,
         np.append(np.zeros(size), np.ones(len(used))),
         constraints=LinearConstraint(1e4 * matrix, 1e4 * low, 1e4 * high),
         integrality=np.arange(size + len(used)) < size,
         bounds=Bounds(0, np.append(region.upper, x[used])),
         options={"mip_rel_gap": 0.5, "node_limit": 2000, "time_limit": 30},
     )
+    return interruptibly(solve)

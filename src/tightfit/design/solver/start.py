@@ -1,10 +1,13 @@
 """Where the search for weights begins: an allocation that is allowed."""
 
+from functools import partial
+
 import numpy as np
 from scipy import linalg, sparse
 
 from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.errors import InfeasibleError
+from tightfit.core.waiting import interruptibly
 from tightfit.design.problem import Problem
 from tightfit.design.region import FEASIBLE, Region, largest
 
@@ -85,7 +88,8 @@ def _maximise(region: Region, scores: FloatArray, among: IndexArray) -> FloatArr
     limits = np.append(part.limits, -part.limits[part.equal]) / part.total
     # The last variable is the worst excess over a limit. Its multipliers prove infeasibility.
     seeking = not scores.any()
-    found = linprog(
+    solve = partial(
+        linprog,
         np.append(-scores[among] / (scores.max() or 1.0), 1.0),
         A_ub=sparse.hstack([rows, np.full((len(limits), 1), -1.0)]),
         b_ub=limits,
@@ -96,6 +100,7 @@ def _maximise(region: Region, scores: FloatArray, among: IndexArray) -> FloatArr
         ),
         options=_HIGHS,
     )
+    found = interruptibly(solve)
     if found.x is None or found.x[-1] > FEASIBLE:
         raise InfeasibleError(
             "No weights meet the constraints, the budget and the bounds together. Loosen one.",
