@@ -19,6 +19,7 @@ from tightfit.core import conic
 from tightfit.core.arrays import FloatArray
 from tightfit.core.errors import InfeasibleError, InputError
 from tightfit.core.stopping import StoppingRule
+from tightfit.core.waiting import interruptibly
 from tightfit.design.constraints import Rows
 from tightfit.design.criteria import Determinant, WorstVariance
 from tightfit.design.problem import Problem
@@ -69,7 +70,8 @@ def _solve(problem: Any, seconds: float = np.inf) -> conic.Verdict:
         return verdict
     with warnings.catch_warnings(), suppress(cp.SolverError):
         warnings.simplefilter("ignore")  # The certificate reports the accuracy.
-        problem.solve(cp.CLARABEL, warm_start=False, max_step_fraction=0.7, time_limit=seconds)
+        options = {"warm_start": False, "max_step_fraction": 0.7, "time_limit": seconds}
+        interruptibly(lambda: problem.solve(cp.CLARABEL, **options))
         if problem.value is not None and np.isfinite(problem.value):
             return conic.Verdict.SOLVED
     return verdict
