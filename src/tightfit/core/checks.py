@@ -233,10 +233,11 @@ def check_labels(y: Any, rows: int) -> AnyArray:
     numeric = labels.dtype.kind in "fc"
     check_per_row("y", labels if numeric else np.zeros(len(labels)), rows)
     if labels.dtype == object:
-        for row, label in enumerate(labels):
-            if not isinstance(label, str | int | np.integer | np.bool_):
-                raise InputError(f"Unknown label type: y is {label!r} at row {row}.")
-        if len({isinstance(label, str) for label in labels}) > 1:
+        kinds = set(map(type, labels))
+        if odd := {kind for kind in kinds if not issubclass(kind, str | Integral | np.bool_)}:
+            row = next(row for row, label in enumerate(labels) if type(label) in odd)
+            raise InputError(f"Unknown label type: y is {labels[row]!r} at row {row}.")
+        if len({issubclass(kind, str) for kind in kinds}) > 1:
             raise InputError("Unknown label type: y mixes text and numbers.")
     elif numeric and (labels != np.rint(labels)).any():
         raise InputError("Unknown label type: y is continuous, but classes are needed.")

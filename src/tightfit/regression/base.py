@@ -15,11 +15,12 @@ from tightfit.core.cluster import lazy
 from tightfit.core.columns import check_same_columns, remember_columns
 from tightfit.core.errors import InputError
 from tightfit.core.plots import draw_precision_recall
+from tightfit.core.prediction import product
 from tightfit.core.stopping import StoppingRule
 from tightfit.regression import plots
 from tightfit.regression.form import Form
 from tightfit.regression.path import Path
-from tightfit.regression.prediction import mean_response, product, warn_of_missing_offset
+from tightfit.regression.prediction import mean_response, warn_of_missing_offset
 from tightfit.regression.sample import Sample, check_offset, check_sample
 from tightfit.regression.setting import Setting, check_setting
 

@@ -96,7 +96,14 @@ class MCPRegressionCV(Regressor, CrossValidated):
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class SCADRegressionCV(MCPRegressionCV):
-    """:class:`SCADRegression` with alpha chosen as by :class:`MCPRegressionCV`."""
+    """:class:`SCADRegression` with alpha chosen as by :class:`MCPRegressionCV`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> print(SCADRegressionCV().fit(*load_diabetes(return_X_y=True)).certificate_.status)
+    local
+    """
 
     gamma: float = 3.7
 

@@ -11,12 +11,8 @@ from tightfit.core.arrays import AnyArray, FloatArray, IndexArray
 from tightfit.core.certificate import Certificate
 from tightfit.core.cluster.lazy import lazily
 from tightfit.core.display import ROWS, result_html
-from tightfit.regression.prediction import (
-    check_columns,
-    mean_response,
-    product,
-    warn_of_missing_offset,
-)
+from tightfit.core.prediction import product
+from tightfit.regression.prediction import check_columns, mean_response, warn_of_missing_offset
 from tightfit.regression.sample import check_offset
 from tightfit.regression.setting import Setting
 

@@ -3,14 +3,10 @@
 import warnings
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from scipy import sparse
-
-from tightfit.core import checks, threads
+from tightfit.core import checks
 from tightfit.core.arrays import FloatArray
 from tightfit.core.cluster.lazy import stand_in
 from tightfit.core.errors import InputError
-from tightfit.core.matrix.dense import DenseBlock, readable
 
 if TYPE_CHECKING:
     from tightfit.regression.form import Form
@@ -28,23 +24,6 @@ def check_columns(X: Any, count: int, names: list[str] | None, owner: str) -> An
     if (width := stand_in(X).shape[1]) != count:
         raise InputError(f"X has {width} columns, but {owner.lower()} was fitted on {count}.")
     return X
-
-
-def product(X: Any, coefs: FloatArray, names: list[str] | None) -> FloatArray:
-    """Return ``X @ coefs.T`` in float64, and refuse values of X that are not finite."""
-    if sparse.issparse(X) or (X := readable(X)).dtype == np.float64:
-        with np.errstate(invalid="ignore"):
-            fitted = np.asarray(X @ coefs.T)
-    else:  # NumPy would first copy all of X into float64.
-        block, width = DenseBlock(X, np.empty((len(X), 0)), np.ones(len(X))), X.shape[1]
-        with threads.using(None):
-            fitted = block.apply(np.arange(width), np.zeros(width), np.atleast_2d(coefs)).T
-        fitted = fitted.reshape(len(X), *coefs.shape[:-1])
-        if not (X.flags.c_contiguous or coefs.all()):  # Unused columns were not read.
-            checks.check_finite("X", X, names)
-    if not np.isfinite(fitted).all():  # Such a value spoils its row even at a zero coefficient.
-        checks.check_finite("X", X, names)
-    return fitted
 
 
 def mean_response(form: "Form", predictors: FloatArray) -> FloatArray:

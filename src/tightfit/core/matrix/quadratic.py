@@ -20,6 +20,15 @@ class Gram(NamedTuple):
     origin: FloatArray
 
 
+class Corner(NamedTuple):
+    """A Gram matrix on a few of its columns. ``places`` gives their rows in ``vectors``."""
+
+    vectors: FloatArray
+    origin: FloatArray
+    columns: IndexArray
+    places: IndexArray
+
+
 class DensePanel(NamedTuple):
     """A copy of the weighted, standardised columns, one to a row. The state is the residual."""
 
@@ -40,7 +49,7 @@ class SparsePanel(NamedTuple):
     origin: FloatArray
 
 
-Quadratic = Gram | DensePanel | SparsePanel
+Quadratic = Gram | Corner | DensePanel | SparsePanel
 
 
 def n_values(model: Quadratic) -> int:
@@ -103,7 +112,7 @@ def _move_dense(model: Gram | DensePanel, state: FloatArray, j: int, change: flo
         state[i] -= change * model.vectors[j, i]
 
 
-@method(length, Gram, DensePanel)
+@method(length, Gram, Corner, DensePanel)
 def _length_dense(model: Gram | DensePanel, j: int) -> int:
     return len(model.origin)
 
@@ -128,6 +137,43 @@ def _cross_gram(model: Gram, new: IndexArray, old: IndexArray, out: FloatArray) 
     for a in range(len(new)):
         for b in range(len(old)):
             out[a, b] = model.vectors[new[a], old[b]]
+
+
+@subroutine
+def corner(model: Gram, state: FloatArray, columns: IndexArray) -> tuple[Corner, FloatArray]:
+    """Return the model and its state on some columns, beyond which all coefficients are zero."""
+    count, places = len(columns), np.empty(len(state), np.intp)
+    if 2 * count > len(state):  # A copy would cost more than it saves.
+        for j in range(len(state)):
+            places[j] = j
+        return Corner(model.vectors, model.origin, columns, places), state
+    part, own = Corner(np.empty((count, count)), np.empty(count), columns, places), np.empty(count)
+    for a in range(count):
+        j = np.uintp(columns[a])
+        places[j], part.origin[a], own[a] = a, model.origin[j], state[j]
+        for b in range(count):
+            part.vectors[a, b] = model.vectors[j, np.uintp(columns[b])]
+    return part, own
+
+
+@method(correlation, Corner)
+def _correlation_corner(model: Corner, state: FloatArray, j: int) -> float:
+    return state[model.places[j]]
+
+
+@method(move, Corner)
+def _move_corner(model: Corner, state: FloatArray, j: int, change: float) -> None:
+    place = np.uintp(model.places[j])
+    for i in range(len(state)):
+        state[i] -= change * model.vectors[place, i]
+
+
+@method(loss, Corner)
+def _loss_corner(model: Corner, state: FloatArray, coef: FloatArray) -> float:
+    total = 0.0
+    for j in model.columns:
+        total -= coef[j] * (model.origin[model.places[j]] + state[model.places[j]])
+    return total / 2
 
 
 @method(correlation, DensePanel)

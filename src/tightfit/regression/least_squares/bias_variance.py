@@ -25,6 +25,16 @@ def ridge_bias_variance(
 
     The responses are ``X @ coef`` plus independent noise of standard deviation ``sigma``.
 
+    Parameters
+    ----------
+    X : array, sparse matrix or frame of shape (rows, columns)
+    coef : array of shape (columns,)
+        The true coefficients.
+    sigma : float, at least 0
+    alphas : array
+        Penalties in the scaling of :class:`Ridge`.
+    fit_intercept : bool
+
     Returns
     -------
     DataFrame

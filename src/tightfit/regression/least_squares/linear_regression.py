@@ -21,8 +21,10 @@ class LinearRegression(Regressor, WithInference):
     robust : bool
         Prepare robust standard errors on data of any size. Where rows times columns squared is
         under 3e8, the fit does so anyway.
-    fit_intercept, positive, bounds, tol, max_iter, time_limit, n_jobs, verbose, copy_X
+    fit_intercept, positive, bounds, tol, max_iter, time_limit, n_jobs, verbose, copy_X, warm_start
         As for :class:`ElasticNet`.
+    standardize, penalty_factor
+        There is no penalty to shape, but a factor of ``inf`` leaves a column out.
 
     Attributes
     ----------

@@ -36,6 +36,8 @@ class RidgeCV(Regressor, CrossValidated):
         scales behind ``standardize`` then come from all rows. Folds each have their own.
     scoring : str or callable, optional
         As in scikit-learn, the default is the squared error when leaving one out, and R^2 in folds.
+    eps : float, optional
+        In folds, the default grid's last alpha over its first.
     rule : {"min", "1se"}
     alpha_per_target, store_cv_results : bool
         As in scikit-learn, for leave-one-out. The latter makes ``cv_results_`` the rows' squared

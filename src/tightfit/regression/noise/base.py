@@ -7,10 +7,10 @@ from sklearn.utils import Tags
 
 from tightfit.core.arrays import FloatArray
 from tightfit.core.columns import check_same_columns, remember_columns
+from tightfit.core.prediction import product
 from tightfit.regression import plots
 from tightfit.regression.noise.data import check_target
 from tightfit.regression.noise.problem import Solution
-from tightfit.regression.prediction import product
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,7 +7,7 @@ import numpy as np
 
 from tightfit.core.arrays import FloatArray
 from tightfit.core.errors import InputError
-from tightfit.core.jit import inlined, subroutine
+from tightfit.core.jit import inlined
 from tightfit.regression.penalties.base import paid, value
 from tightfit.regression.penalties.elastic_net import Penalty
 
@@ -97,7 +97,7 @@ def better(
     )
 
 
-@subroutine
+@inlined
 def best_of(
     penalty: Any, j: int, alpha: float, z: float, h: float, sizes: tuple[float, ...]
 ) -> float:

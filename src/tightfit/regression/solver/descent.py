@@ -6,9 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from tightfit.core.arrays import FloatArray, IndexArray
-from tightfit.core.jit import integer, kernel, subroutine
+from tightfit.core.jit import integer, kernel, method, subroutine, uncounted
 from tightfit.core.matrix.quadratic import (
+    DensePanel,
+    Gram,
     Quadratic,
+    SparsePanel,
+    corner,
     correlation,
     curvature,
     dot,
@@ -22,6 +26,8 @@ from tightfit.regression.solver.anderson import solve_small
 
 _MEMORY = 6  # Sweeps that one extrapolation combines.
 _OVERHEAD = 16  # What a visit to a column costs beyond its values.
+
+Goal = tuple[IndexArray, float, int]  # Columns, the violation to reach, and the most sweeps.
 
 
 class _Work(NamedTuple):
@@ -38,19 +44,48 @@ class _Work(NamedTuple):
 def descend(
     model: Quadratic,
     penalty: AnyPenalty,
+    alphas: FloatArray,
+    allowed: FloatArray,
+    coef: FloatArray,
+    out: FloatArray,
+    most_sweeps: int,
+) -> tuple[int, int]:
+    """Solve for each alpha in turn into ``out``. Return the sweeps taken and the alphas done.
+
+    No column may violate optimality by more than ``allowed``. If the sweeps run out, ``coef`` is
+    the last answer or, before any, the iterate.
+    """
+    sweeps = 0
+    for step in range(len(alphas)):
+        if step > 1 and alphas[step - 2] > alphas[step - 1]:  # Continue the last two answers' line.
+            ahead = (alphas[step - 1] - alphas[step]) / (alphas[step - 2] - alphas[step - 1])
+            for j in range(len(coef) if ahead < 8 else 0):
+                w = coef[j] + (coef[j] - out[step - 2, j]) * ahead
+                w = w if w * coef[j] > 0 else 0.0
+                coef[j] = min(max(w, penalty.lower[j]), penalty.upper[j])
+        more, solved = _solve(model, penalty, alphas[step], allowed, coef, most_sweeps - sweeps)
+        sweeps += more
+        if not solved:
+            for j in range(len(coef) if step else 0):
+                coef[j] = out[step - 1, j]
+            return sweeps, step
+        for j in range(len(coef)):
+            out[step, j] = coef[j]
+    return sweeps, len(alphas)
+
+
+@subroutine
+def _solve(
+    model: Quadratic,
+    penalty: AnyPenalty,
     alpha: float,
     allowed: FloatArray,
     coef: FloatArray,
     most_sweeps: int,
 ) -> tuple[int, bool]:
-    """Improve ``coef`` until no column violates optimality by more than ``allowed``.
-
-    Return the number of sweeps, and whether that was reached.
-    """
     m = len(coef)
     work = _Work(coef, np.empty(len(model.origin)), np.empty(m), allowed, np.empty(m))
     everything, moving = np.empty(m, np.intp), np.empty(m, np.intp)
-    iterates = np.empty((_MEMORY + 1, m))
     for j in range(m):
         work.curvatures[j], everything[j] = curvature(model, j), j
     settle(model, work.state, coef)
@@ -65,22 +100,52 @@ def descend(
             moving[count] = j
             count += coef[j] != 0
         # While other columns may still enter, more accuracy on these would be wasted.
-        columns, enough = moving[:count], max(0.5, worst / 100)
-        while worst > enough and sweeps < most_sweeps:
-            for slot in range(_MEMORY + 1):
-                if slot > 0:
-                    worst = _sweep(model, penalty, alpha, columns, work)
-                    sweeps += 1
-                    if worst <= enough:
-                        break
-                for k in range(count):
-                    iterates[slot, k] = coef[columns[k]]
-            else:
-                _extrapolate(model, penalty, alpha, columns, iterates, coef, work.state)
-                _focus(model, penalty, alpha, columns, work, worst / 6)
+        goal = moving[:count], max(0.5, worst / 100), most_sweeps - sweeps
+        sweeps += _converge_apart(model, penalty, alpha, work, goal)
     return sweeps, False
 
 
+@subroutine
+def _converge(model: Quadratic, penalty: AnyPenalty, alpha: float, work: _Work, goal: Goal) -> int:
+    """Sweep some columns until their worst violation is small enough. Return the sweeps."""
+    columns, enough, most_sweeps = goal
+    iterates, sweeps, worst = np.empty((_MEMORY + 1, len(columns))), 0, math.inf
+    while sweeps < most_sweeps:
+        for slot in range(_MEMORY + 1):
+            if slot > 0:
+                worst = _sweep(model, penalty, alpha, columns, work)
+                sweeps += 1
+                if worst <= enough:
+                    return sweeps
+            for k in range(len(columns)):
+                iterates[slot, k] = work.coef[columns[k]]
+        _extrapolate(model, penalty, alpha, columns, iterates, work.coef, work.state)
+        _focus(model, penalty, alpha, columns, work, worst / 6)
+    return sweeps
+
+
+def _converge_apart(
+    model: Quadratic, penalty: AnyPenalty, alpha: float, work: _Work, goal: Goal
+) -> int:
+    """Do the same, on a smaller model if moving those columns is cheaper there."""
+    raise NotImplementedError("Only kernels can call this.")
+
+
+@method(_converge_apart, DensePanel, SparsePanel)
+def _on_panel(model: Quadratic, penalty: AnyPenalty, alpha: float, work: _Work, goal: Goal) -> int:
+    return _converge(model, penalty, alpha, work, goal)
+
+
+@method(_converge_apart, Gram)
+def _on_corner(model: Gram, penalty: AnyPenalty, alpha: float, work: _Work, goal: Goal) -> int:
+    part, state = corner(model, work.state, goal[0])
+    on_part = _Work(work.coef, state, work.curvatures, work.allowed, work.violations)
+    sweeps = _converge(part, penalty, alpha, on_part, goal)
+    settle(model, work.state, work.coef)
+    return sweeps
+
+
+@uncounted
 @subroutine
 def _sweep(
     model: Quadratic, penalty: AnyPenalty, alpha: float, columns: IndexArray, work: _Work

@@ -20,6 +20,7 @@ from tightfit.regression.solver.start import Start
 _SLICE = 3e8  # Values that a kernel may read before Python sees the clock and Ctrl-C again.
 _LARGEST_FACTOR = 10_000
 _TINY = 2000  # On so few values, more digits cost less than the call.
+_QUICK, _AT_ONCE = 100_000, 10
 _MOST_SWEEPS = 20_000
 
 
@@ -65,8 +66,10 @@ class SquaredSolver(Walker):
         worth = self._cost_in_sweeps(coef, alphas) if straight else math.inf
         self.descending = straight and worth > self._sweeps
         if worth > self._sweeps:
-            count = self._descend(coef, alphas[0], 3 * worth)
-            out[0] = coef
+            # Where a solve is as quick as a call, and cannot hand over, one call takes several.
+            quick = not self.penalty.is_convex and n_values(self._model) < _QUICK and coef.any()
+            some = alphas[: _AT_ONCE if quick and alphas[0] not in self._attempts else 1]
+            count = self._descend(coef, some, 3 * worth, out)
         else:
             count = self._follow(self.penalty, coef, alphas, out)
         if count:
@@ -110,27 +113,29 @@ class SquaredSolver(Walker):
         self._members = self.variables[active.members[: active.counters[SIZE]]]
         return done
 
-    def _descend(self, coef: FloatArray, alpha: float, budget: float) -> int:
-        """Run descent for one alpha. Return 0 if the active-set method must finish it, else 1."""
-        coef[:] = self._predict(coef, alpha)
+    def _descend(self, coef: FloatArray, alphas: FloatArray, budget: float, out: FloatArray) -> int:
+        """Run descent. Return how many alphas it solved, or 0 to leave one to the active set."""
+        coef[:] = self._predict(coef, alpha := alphas[0])
         precision = self.precision * (1e-8 if n_values(self._model) < _TINY else 1.0)
         floor = max(precision**2, 4 * EPSILON) * self.problem.loss.spread
         allowed = self.penalty.allowance(alpha, coef, precision) + floor
         at_once = int(_SLICE / (4 * n_values(self._model) + 1)) + 15
-        sweeps, solved = 0, False
+        sweeps = solved = 0
         smooth = self.penalty.is_convex and not isinstance(self.penalty, Penalty)
         if smooth := smooth and len(coef) <= _LARGEST_FACTOR:  # Sweep for as long as a step takes.
             at_once = min(at_once, 30 + len(coef) // 4)
         while not (solved or sweeps >= min(budget, _MOST_SWEEPS) or self.stop.out_of_time()):
             limit = int(min(at_once, budget - sweeps + 1, _MOST_SWEEPS))
-            more, solved = descend(self._model, self.penalty, alpha, allowed, coef, limit)
+            more, solved = descend(self._model, self.penalty, alphas, allowed, coef, out, limit)
             sweeps += more
             if smooth and not solved:
                 self._step_by_newton(coef, alpha)
                 allowed = self.penalty.allowance(alpha, coef, precision) + floor
         self._members = self._members[:0]
         self._sweeps = sweeps if solved else max(2 * sweeps, min(budget, 1e9))
-        return int(solved or math.isinf(budget))
+        if not solved:
+            out[0] = coef
+        return solved or int(math.isinf(budget))
 
     def _step_by_newton(self, coef: FloatArray, alpha: float) -> None:
         """Solve exactly under a convex penalty's tangent, since correlation stalls descent."""

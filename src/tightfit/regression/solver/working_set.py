@@ -64,8 +64,10 @@ class WorkingSet:
     def _spare(self, held: int, urgency: FloatArray) -> int:
         spare, due = _SPARE + 2 * held, int(np.count_nonzero(urgency > 0)) - held
         rows = self._data.rows
-        if self._dear or not (rows.is_sparse or self._problem.penalty.is_convex):
-            return min(spare, 20 + int((0.75 if self._dear else 0.9) * due) + held // 8)
+        if self._dear:
+            return min(spare, 20 + int(0.75 * due) + held // 8)
+        if not (rows.is_sparse or self._problem.penalty.is_convex):  # Jumps spoil the foresight.
+            return min(_SPARE, 20 + int(0.9 * due) + held // 8)
         if rows.is_sparse:  # Rare columns are cheap, and many enter at once.
             return max(spare, min(2 * (due + held), 10 * spare))
         if rows.n_rows >= MANY_ROWS:  # Columns are dear, and foresight is good.

@@ -16,10 +16,10 @@ from tightfit.core.arrays import FloatArray, IndexArray
 from tightfit.core.certificate import Certificate
 from tightfit.core.columns import check_same_columns, remember_columns
 from tightfit.core.errors import InputError
+from tightfit.core.prediction import product
 from tightfit.core.progress import progress
 from tightfit.core.splits import check_splits
 from tightfit.core.stopping import StoppingRule
-from tightfit.regression.prediction import product
 from tightfit.regression.subset import sizes
 from tightfit.regression.subset.plots import plot_sizes
 from tightfit.regression.subset.problem import Problem
