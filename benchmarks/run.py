@@ -1,12 +1,8 @@
-"""Run suites or single races: ``python -m benchmarks.run lasso/wide transport``.
-
-It prints Markdown tables, and draws the ratios in ``build/ratios.svg``.
-"""
+"""Run suites or single races: ``python -m benchmarks.run lasso/wide transport``."""
 
 import sys
 from importlib import import_module
 
-from benchmarks.chart import draw
 from benchmarks.harness import ROOT, Figure, Ratio, duration
 
 
@@ -49,8 +45,6 @@ def main(names):
     table(
         ["what", "measured", "goal"], [[each.title, each.measured, each.goal] for each in figures]
     )
-    if ratios:
-        draw([(each.title, each.ratio, each.goal) for each in ratios], ROOT / "build/ratios.svg")
 
 
 if __name__ == "__main__":

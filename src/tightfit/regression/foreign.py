@@ -30,8 +30,11 @@ def restated(model: Any) -> LinearModel:
 
     shared = {"fit_intercept": model.fit_intercept, "positive": getattr(model, "positive", False)}
     if isinstance(model, theirs.LogisticRegression):
-        names = ("penalty", "C", "l1_ratio", "class_weight")
-        return LogisticRegression(**shared, **{name: getattr(model, name) for name in names})
+        C = model.C  # Since scikit-learn 1.10, alpha counts unless C is given.
+        if isinstance(C, str):
+            C = 1 / model.alpha if model.alpha else np.inf
+        shared |= {"l1_ratio": model.l1_ratio, "class_weight": model.class_weight}
+        return LogisticRegression(getattr(model, "penalty", "deprecated"), C=C, **shared)
     if isinstance(model, theirs.Ridge | theirs.RidgeCV):
         return Ridge(np.asarray(chosen("alpha", 1.0)).tolist(), **shared)
     return ElasticNet(chosen("alpha", 0.0), l1_ratio=chosen("l1_ratio", 1.0), **shared)
