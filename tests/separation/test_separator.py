@@ -363,3 +363,16 @@ def test_an_ellipsoid_is_proven_on_very_unequal_scales(goal, scales):
     assert model.certificate_.status == "optimal"
     assert model.certificate_.objective == pytest.approx(objective, rel=1e-7)
     assert goal != "margin" or slack == 0
+
+
+@pytest.mark.parametrize("scale", [0.1, 30.0])
+def test_an_ellipsoid_among_many_rows_is_that_of_the_rows_that_hold_it(scale):
+    X = np.random.default_rng(2).standard_normal((1500, 2))
+    y = np.linalg.norm(X * [1, 0.3], axis=1) < 1
+    X = X * np.where(y, 0.9, 1.1)[:, None] * scale
+    model = Separator(basis="ellipsoid").fit(X, y)
+    assert model.certificate_.status == "optimal"
+    assert ((2 * y - 1) * model.decision_function(X)).min() >= 1 - 1e-9
+    held = np.argsort(model.certificate_.dual)[-100:]
+    fewer = Separator(basis="ellipsoid").fit(X[held], y[held]).certificate_
+    assert model.certificate_.objective == pytest.approx(fewer.objective, rel=2e-6)

@@ -1,6 +1,7 @@
 """Count a dictionary's words and phrases in texts."""
 
 import functools
+import itertools
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
@@ -16,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 from tightfit.core.arrays import AnyArray
 from tightfit.core.errors import InputError
 
+_ASCII = re.compile(r"[a-z0-9_]+|[^\t-\r\x1c- ]")  # Ranges match faster than Unicode's classes.
 _ENDS = ""  # In a node of the tree of terms, this key lists the terms that end there.
 
 
@@ -55,8 +57,10 @@ class TermCounter(TransformerMixin, BaseEstimator):
         terms = self.get_feature_names_out()
         tree: dict[str, Any] = {}
         for column, term in enumerate(terms):
-            node = functools.reduce(lambda at, token: at.setdefault(token, {}), tokens(term), tree)
-            node.setdefault(_ENDS, []).append(column)
+            node = functools.reduce(
+                lambda at, token: at.setdefault(token, {_ENDS: []}), tokens(term), tree
+            )
+            node[_ENDS].append(column)
         columns: list[int] = []
         starts = [0]
         for text in check_texts(X):
@@ -82,9 +86,9 @@ class TermCounter(TransformerMixin, BaseEstimator):
 def tokens(text: str) -> list[str]:
     """Return the words and punctuation marks of a text, in one letter case and Unicode form."""
     if text.isascii():
-        return _pattern(False).findall(text.lower())
+        return _ASCII.findall(text.lower())
     text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
-    return _pattern(True).findall(text.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'"))
+    return _pattern().findall(text.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'"))
 
 
 def check_texts(X: Any) -> list[str]:
@@ -105,18 +109,22 @@ def check_texts(X: Any) -> list[str]:
 
 
 @functools.cache
-def _pattern(marked: bool) -> re.Pattern[str]:
+def _pattern() -> re.Pattern[str]:
     # Python's \w leaves out combining marks, which many scripts write their vowels with.
-    marks = (c for c in map(chr, range(0x20000 * marked)) if unicodedata.category(c)[0] == "M")
+    marks = (c for c in map(chr, range(0x20000)) if unicodedata.category(c)[0] == "M")
     return re.compile(rf"[\w{''.join(marks)}]+|\S")
 
 
-def _matches(tree: dict[str, Any], words: list[str]) -> Iterator[int]:
-    for first in [place for place, word in enumerate(words) if word in tree]:
-        node, place = tree, first
-        while place < len(words) and words[place] in node:
-            node, place = node[words[place]], place + 1
-            yield from node.get(_ENDS, ())
+def _matches(tree: dict[str, Any], words: list[str]) -> list[int]:
+    found: list[int] = []
+    nodes = list(map(tree.get, words))
+    words.append(" ")  # No term goes on with this, so no walk passes the end.
+    for place in itertools.compress(itertools.count(), nodes):
+        node = nodes[place]
+        while node:
+            found += node[_ENDS]
+            node = node.get(words[place := place + 1])
+    return found
 
 
 def _check_terms(terms: Any) -> list[str]:

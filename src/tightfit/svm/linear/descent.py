@@ -38,7 +38,9 @@ def rounds(
 
     # A third of the rows show which of all are worth a visit, and that check runs in threads.
     active = shuffler.permutation(size)[: size // 3 + 1] if start is None else np.arange(size)
-    budget, aim = _MOST_PASSES * size, np.inf
+    # Newton's method would take over, whose factors of dense rows cost as much as many passes.
+    passes = max(_MOST_PASSES, design.points.dense * min(size, design.width, 2500) / 4)
+    budget, aim = passes * size, np.inf
     while budget > 0:
         typical = np.inf
         while budget > 0 and not stop.out_of_time():

@@ -19,8 +19,30 @@ from tightfit.svm.separation.problem import Problem
 
 def rounds(problem: Problem, stop: StoppingRule) -> Iterator[Answer]:
     """Yield answers for ever more rows, or raise ``InfeasibleError`` with multipliers as proof."""
+    if problem.bowl is not None and (answer := _from_nearest_rows(problem, problem.bowl, stop)):
+        return iter([answer])
     slab = _Slab(problem, stop) if problem.bowl is None else _Shell(problem, problem.bowl, stop)
     return generation.rounds(slab, np.zeros(problem.design.width))
+
+
+def _from_nearest_rows(problem: Problem, bowl: Bowl, stop: StoppingRule) -> Answer | None:
+    """Return the ellipsoid of the rows nearest to the widest quadric, if it clears the others.
+
+    That quadric needs no conic program, and so costs less than one round of adding rows.
+    """
+    count, height = 200 + 3 * problem.design.width, problem.design.height
+    if height <= 2 * count:
+        return None
+    try:
+        *_, quadric = rounds(replace(problem, bowl=None), stop)
+        rows = np.argpartition(problem.signs * problem.design.times(quadric.theta), count)[:count]
+        answer = _Shell(problem, bowl, stop).restrict(rows, problem.signs[rows])
+    except InfeasibleError:  # The rounds find a proof that is for an ellipsoid.
+        return None
+    slack = problem.slack(answer.theta)
+    if not answer.bound > 0 or slack.max() > slack[rows].max():
+        return None
+    return replace(answer, dual=np.bincount(rows, problem.signs[rows] * answer.dual, height) * 1.0)
 
 
 def fitted_between(problem: Problem, theta: FloatArray) -> FloatArray:
