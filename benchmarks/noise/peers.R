@@ -30,6 +30,7 @@ for (method in arguments[-(1:4)]) {
   fit <- get(paste0("rq.fit.", method))
   run <- switch(method,
     lasso = function() fit(X, y, tau = tau, lambda = lambda),
+    sfn = function() fit(X, y, tau = tau, control = list(tmpmax = shape[2]^2 + 1000)),
     fnc = function() fit(X, y, positive, numeric(shape[2]), tau = tau),
     function() fit(X, y, tau = tau)
   )
