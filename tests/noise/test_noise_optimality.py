@@ -339,3 +339,20 @@ def test_a_zero_column_stays_out_of_a_fit_with_a_fixed_coefficient():
         lower[[0, 2]], upper[[0, 2]] = (-np.inf, 0.3), (np.inf, 0.3)
         model = Likeliest(bounds=(lower, upper), fit_intercept=False).fit(X, y)
         assert (model.certificate_.status, abs(model.coef_[0]) < 1e-9) == ("optimal", True)
+
+
+@pytest.mark.parametrize("noise", ["gaussian", "laplace"])
+def test_a_bound_that_the_equalities_decide_does_not_bind(noise):
+    for seed in range(5):
+        X, y = simulate(26, 3, seed)
+        X[:, 1] = 0.1
+        rows = np.array([[-2.3, 0.7, 1.1], [2.3, 0, -1.1]])
+        options = {"bounds": ([-9, 0, -9], 9), "constraints": optimize.LinearConstraint(rows, 0, 0)}
+        model = Likeliest(noise, **options).fit(X, y)
+        best = optimum(noise, X, y, np.ones(26), lambda w, A=rows: [A @ w == 0, cp.abs(w) <= 9])
+        assert_proven(model, loss(noise, y - model.predict(X), np.ones(26)).value, best)
+
+
+def test_a_constant_target_in_a_ball_is_fitted():
+    model = Likeliest("uniform", constraints=lambda w: [cp.norm(w) <= 0.5])
+    assert model.fit(np.full((23, 1), 0.1), np.full(23, 3.0)).predict([[0.1]]) == pytest.approx(3)

@@ -130,6 +130,9 @@ def test_redundant_rows_need_hold_only_to_the_precision_of_their_type(shape, kin
 def test_independent_float32_rows_hold_to_nine_digits():
     A, b = (part.astype(np.float32) for part in system(30, 90, 4)[:2])
     assert_is_proven(A.astype(float), b.astype(float), basis_pursuit(A, b))
+    A[0] = A[1] + 1e-4 * A[0]
+    b = A.astype(float) @ np.random.default_rng(0).standard_normal(90)
+    assert_is_proven(A.astype(float), b, basis_pursuit(A, b))
 
 
 def test_the_right_side_is_matched_to_a_frame_by_label():

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from tightfit.core.arrays import FloatArray
-from tightfit.core.conic import solve_checked
+from tightfit.core.conic import Checked, solve_checked
+from tightfit.core.errors import UnboundedError
 from tightfit.core.piecewise.program import Answer, Program, typical_size
 from tightfit.core.stopping import StoppingRule
 
@@ -47,29 +48,35 @@ class Conic:
         step = cvxpy.Variable(len(start), value=np.zeros(len(start)))
         penalty, constraints = self.terms(start + unit * step)
         penalty = cvxpy.Constant(0.0) + penalty
-        # A side of a kink is an inequality, whose multiplier is that side's part of u.
-        sides, loss = [], penalty
-        for sign, slopes in (1, program.upper), (-1, -program.lower):
-            for rows in map(np.flatnonzero, (slopes == np.inf, (slopes > 0) & (slopes < np.inf))):
-                if not len(rows):
-                    continue
-                excess = sign * (r[rows] / unit - program.A[rows] @ step)
-                if slopes[rows[0]] < np.inf:
-                    part = cvxpy.Variable(len(rows), nonneg=True)
-                    excess, loss = excess - part, loss + unit * slopes[rows] @ part
-                sides.append((sign, rows, excess <= 0))
+        # A kink is an inequality, whose multiplier is the part of u above the lower slope.
+        sides, loss, span = [], penalty, program.upper - program.lower
+        for sign, slopes in (1, program.upper), (-1, program.lower):
+            if len(rows := np.flatnonzero(np.isinf(slopes))):
+                sides.append((sign, rows, sign * (r[rows] / unit - program.A[rows] @ step) <= 0))
+        if len(rows := np.flatnonzero((span > 0) & (span < np.inf))):
+            # Above its lower slope, a row loses its span times the positive part of its residual.
+            moved, part = (
+                r[rows] / unit - program.A[rows] @ step,
+                cvxpy.Variable(len(rows), nonneg=True),
+            )
+            sides.append((1, rows, moved <= part))
+            loss += unit * (span[rows] @ part + program.lower[rows] @ moved)
         if k < len(r):
             loss += unit**2 / 2 * cvxpy.sum_squares(r[k:] / unit - program.A[k:] @ step)
         # The objective is brought to about 1 for each row, so that the multipliers are near 1.
         size = (max(float(penalty.value) + program.loss(r), bound) or unit) / len(r)
         every = [*constraints, *(side for *_, side in sides)]
-        checked = solve_checked(loss / size, every, step, self.stop)
+        try:
+            checked = solve_checked(loss / size, every, step, self.stop)
+        except UnboundedError:  # No loss here is negative, so the solver has gone astray.
+            checked = Checked(False, -np.inf)
         theta, objective, dual = start, np.inf, np.zeros(len(r))
         if checked.feasible:
             theta = start + unit * step.value
             r = program.y - program.A @ theta
             objective = float(penalty.value) + program.loss(r)
         if checked.bound > -np.inf:
+            dual[:k] = np.where(span < np.inf, program.lower, 0.0)
             for sign, rows, side in sides:
                 dual[rows] += sign * size / unit * side.dual_value
             dual = np.append(np.clip(dual[:k], program.lower, program.upper), r[k:])

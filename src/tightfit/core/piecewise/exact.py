@@ -34,7 +34,7 @@ class Exact:
             u = r - A @ (r @ A)
             return Answer(start + T @ (r @ A), u, float(u @ u / 2))
         plain = not (len(hard) or program.kinks < len(r) or sparse.issparse(A))
-        if plain and simplex.suits(*A.shape) and (found := _by_simplex(program, A, r)):
+        if plain and suits_simplex(*A.shape) and (found := _by_simplex(program, A, r)):
             return replace(found, theta=start + T @ found.theta)
         sides = np.where(program.upper[hard] == np.inf, 1.0, -1.0)
         best, loss = Answer(start, np.zeros(len(r)), 0.0), program.loss(r)
@@ -60,15 +60,25 @@ class Exact:
     ) -> Answer:
         """Solve in the directions that keep the equalities, and then find their multipliers."""
         E = program.A[equal].toarray() if sparse.issparse(program.A) else program.A[equal]
-        Z, others = linalg.null_space(E), np.delete(np.arange(len(program.y)), equal)
-        r = program.y - program.A @ start
-        slopes = np.delete(program.lower, equal), np.delete(program.upper, equal)
-        reduced = Program((program.A @ Z)[others], r[others], *slopes)
+        Z, r = linalg.null_space(E), program.y - program.A @ start
+        A, hard = program.A @ Z, np.flatnonzero(np.isinf(program.upper - program.lower))
+        # What is left of a constraint that the equalities decide is rounding, which would bind.
+        lengths = [normal.squared_lengths(part[hard], 1) for part in (A, program.A)]
+        decided = np.union1d(equal, hard[lengths[0] <= 1e-24 * lengths[1]])
+        others = np.delete(np.arange(len(r)), decided)
+        slopes = np.delete(program.lower, decided), np.delete(program.upper, decided)
+        reduced = Program(A[others], r[others], *slopes)
         found = self._solve(reduced, np.zeros(Z.shape[1]), noise @ np.abs(Z))
         dual = np.zeros(len(r))
         dual[others] = found.dual
         dual[equal] = linalg.lstsq(E.T, -(dual @ program.A))[0]
         return replace(found, theta=start + Z @ found.theta, dual=dual)
+
+
+def suits_simplex(rows: int, columns: int) -> bool:
+    """Its pivots grow in number with the columns. It cannot be interrupted, so it must be brief."""
+    most = 2e6 * columns if columns <= 32 else 2e7 if columns <= 64 else 3e6
+    return columns > 0 and rows * columns**2 <= most
 
 
 def _by_simplex(program: Program, A: FloatArray, r: FloatArray) -> Answer | None:

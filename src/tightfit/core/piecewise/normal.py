@@ -11,10 +11,10 @@ from scipy.sparse.linalg import splu
 from tightfit.core import threads
 from tightfit.core.arrays import EPSILON, FloatArray
 from tightfit.core.errors import InputError
+from tightfit.core.matrix.rows import block_of
 from tightfit.core.piecewise import simplex
 
 BALANCE = simplex.BALANCE
-_TILE = 100_000
 _WIDEST = 10_000
 _WIDEST_DENSE = 1500  # Beyond this many columns, a Gram matrix that is mostly zeros stays sparse.
 
@@ -63,44 +63,33 @@ def basis(A: Any, noise: FloatArray) -> Any:
     return directions[kept].T / values[kept]
 
 
-def gram(A: Any, weights: FloatArray) -> Any:
+def _gram(A: Any, weights: FloatArray) -> Any:
     """Return ``A' diag(weights) A``."""
-    if sparse.issparse(A):
+    p, nothing = A.shape[1], np.empty((A.shape[0], 0))
+    if sparse.issparse(A) and p > _WIDEST_DENSE:
         return A.T @ (A * weights[:, None]).tocsr()
-    roots, step = np.sqrt(weights), max(_TILE // A.shape[1], 2000)
-
-    def of_tile(top: int) -> FloatArray:
-        tile = A[top : top + step] * roots[top : top + step, None]
-        return tile.T @ tile
-
-    if len(A) <= step:
-        return of_tile(0)
-    parts = min(threads.available() if A.size * A.shape[1] > 2e7 else 1, len(A) // step)
-    shares = [range(i * step, len(A), parts * step) for i in range(parts)]
-    return sum(threads.run(lambda tops: sum(map(of_tile, tops)), shares))
+    return block_of(A, nothing, weights, None).products(np.arange(p), np.zeros(p), nothing)
 
 
 def solver(A: Any, weights: FloatArray, by_qr: bool) -> Callable[[FloatArray], FloatArray]:
     """Return a solver for ``A' diag(weights) A``. QR is slower, and keeps the light rows' part."""
-    if not by_qr or sparse.issparse(A):
-        return _factor(gram(A, weights))
+    if not by_qr or sparse.issparse(A):  # Dependent columns are still in a sparse A.
+        return _factor(_gram(A, weights), 1e-13 if sparse.issparse(A) else 1e-15)
     order = np.argsort(-weights)
     R = np.linalg.qr(A[order] * np.sqrt(weights[order, None]), mode="r")
     return lambda vector: lapack.dpotrs(R, vector)[0]
 
 
-def _factor(G: Any) -> Callable[[FloatArray], FloatArray]:
+def _factor(G: Any, ridge: float) -> Callable[[FloatArray], FloatArray]:
     """Return a solver for a Gram matrix, with the least ridge that makes it definite."""
     diagonal = G.diagonal()
     diagonal = np.where(diagonal > 0, diagonal, 1.0)
     if sparse.issparse(G):
-        if len(diagonal) > _WIDEST_DENSE and G.nnz < 0.01 * len(diagonal) ** 2:
-            ridged = (G + sparse.diags_array(1e-13 * diagonal)).tocsc()
+        if G.nnz < 0.01 * len(diagonal) ** 2:
+            ridged = (G + sparse.diags_array(ridge * diagonal)).tocsc()
             return splu(ridged, "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True}).solve
         _refuse_too_wide(len(diagonal))
-        G, ridge = G.toarray(), 1e-13  # Dependent columns are still there.
-    else:
-        ridge = 1e-15
+        G = G.toarray()
     while True:
         np.fill_diagonal(G, diagonal * (1 + ridge))
         with threads.lend_to_blas(G.size * len(G) / 6):

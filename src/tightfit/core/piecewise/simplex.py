@@ -18,11 +18,6 @@ from tightfit.core.orthogonal import add_multiple
 BALANCE = 1e-11  # A'u counts as zero at this share of the terms that it sums.
 
 
-def suits(rows: int, columns: int) -> bool:
-    """Its pivots grow in number with the columns. It cannot be interrupted, so it must be brief."""
-    return columns > 0 and rows * columns <= 2e6 and (columns <= 32 or rows * columns**2 <= 3e6)
-
-
 def room(rows: int, columns: int) -> tuple[FloatArray, FloatArray, IndexArray]:
     """Return the working memory of ``descend``."""
     return np.zeros((columns + 2, columns)), np.empty((4, rows)), np.empty(rows + columns, np.intp)

@@ -114,18 +114,19 @@ class Constraints:
         coef = np.where(coef <= self.lower + near, self.lower, coef)
         return np.where(coef >= self.upper - near, self.upper, coef)
 
-    def hold_linearly(self, theta: FloatArray) -> bool:
-        """Say whether theta meets the linear constraints, up to rounding."""
+    def hold_linearly(self, theta: FloatArray, rounding: float = 0.0) -> bool:
+        """Say whether theta meets the linear constraints, up to their rounding and any other."""
         p = len(self.lower)
         values = self.A[:, :p] @ theta[:p]
         size = np.abs(self.A[:, :p]) @ np.abs(theta[:p]) + 1e-5 * np.abs(theta).max(initial=0.0)
-        allowed = _TOLERANCE * size
+        allowed = _TOLERANCE * size + rounding
         return bool(((values >= self.low - allowed) & (values <= self.high + allowed)).all())
 
     def hold(self, theta: FloatArray) -> bool:
         """Say whether theta meets all the constraints, up to the accuracy of their solvers."""
-        if not self.functions or not self.hold_linearly(theta):
-            return self.hold_linearly(theta)
+        linearly = self.hold_linearly(theta, 1e-12 * self._unit(theta))  # ``settled`` moves it.
+        if not (self.functions and linearly):
+            return linearly
         # A function may bring variables of its own, so only a solve can tell.
         distance = np.abs(self._nearest_convex(theta) - theta).max()
         return bool(distance <= _CONVEX_TOLERANCE * self._unit(theta))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from tightfit.core import checks
 from tightfit.core.arrays import EPSILON, FloatArray
 from tightfit.core.piecewise.conic import Conic
 from tightfit.core.piecewise.exact import Exact
@@ -12,6 +13,7 @@ from tightfit.core.piecewise.polyhedron import Polyhedron
 from tightfit.core.piecewise.program import Answer, Program, Solver
 from tightfit.core.piecewise.whitening import Whitening, whiten
 from tightfit.core.stopping import StoppingRule
+from tightfit.regression.noise import small
 from tightfit.regression.noise.problem import Likelihood, Solution
 
 
@@ -23,6 +25,13 @@ class Gaussian(Likelihood):
 
     def floor(self, intercept: float) -> float:
         return EPSILON * self.null + min((1e-12 * intercept) ** 2, self.null)
+
+    def solve(self, stop: StoppingRule, verbose: bool = False) -> Solution:
+        data, found = self.data, None
+        if self.others is None:
+            limits = checks.check_bounds(self.bounds, data.X.shape[1], data.names)
+            found = small.squares(data, *limits, stop)
+        return found or super().solve(stop, verbose)
 
     def rounds(self, start: FloatArray, stop: StoppingRule) -> Iterator[Answer]:
         whitening = whiten(self.data.design)

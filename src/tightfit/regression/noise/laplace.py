@@ -22,7 +22,8 @@ class Laplace(Likelihood):
         return self.data.mean(np.abs(r))
 
     def solve(self, stop: StoppingRule, verbose: bool = False) -> Solution:
-        found = small.solve(self.data, (-1.0, 1.0), 0.0, False, stop) if self.is_free else None
+        free = self.bounds is None and self.others is None
+        found = small.pinball(self.data, (-1.0, 1.0), 0.0, False, stop) if free else None
         return found or super().solve(stop, verbose)
 
     def rounds(self, start: FloatArray, stop: StoppingRule) -> Iterator[Answer]:

@@ -1,6 +1,7 @@
 """The pinball loss of a quantile, with an l1 penalty."""
 
 import functools
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -16,6 +17,7 @@ from tightfit.regression.noise.data import Data
 from tightfit.regression.noise.problem import Problem, Solution
 
 _FEW_COLUMNS = 60  # Up to this many are all solved for at once.
+_LEAST_ADDED = 60
 
 
 class Pinball(Problem):
@@ -32,7 +34,7 @@ class Pinball(Problem):
 
     def solve(self, stop: StoppingRule, verbose: bool = False) -> Solution:
         slopes = self.quantile - 1, self.quantile
-        found = small.solve(self.data, slopes, self.alpha, self.standardize, stop)
+        found = small.pinball(self.data, slopes, self.alpha, self.standardize, stop)
         return found or super().solve(stop, verbose)
 
     def loss(self, r: FloatArray) -> float:
@@ -59,24 +61,32 @@ class Pinball(Problem):
         # No multipliers can correlate more than this with a column of variance 1.
         useful = self.prices < max(self.quantile, 1 - self.quantile)
         useful &= design.matrix.varies
+        paid = useful & (self.prices > 0)
         together = useful.sum() <= _FEW_COLUMNS
-        columns, theta = np.flatnonzero(useful & (together | (self.prices == 0))), start
-        batch = 30
+        columns, theta = np.flatnonzero(useful & (together | ~paid)), start
+        least, known = 1e-10 * typical_size(self.data.y), -math.inf
         while True:
             places = np.append(columns, np.arange(p, design.width))
+            outside = useful.copy()
+            outside[columns] = False
             for answer in self._rounds_on(columns, theta[places], stop):
-                theta, u, excess = np.zeros(len(start)), answer.dual[:n], np.zeros(p)
+                theta, u, pulls = np.zeros(len(start)), answer.dual[:n], np.zeros(p)
                 theta[places] = answer.theta
-                outside = np.setdiff1d(useful.nonzero()[0], columns, assume_unique=True)
-                if len(outside):
-                    excess[outside] = np.abs(design.combine(u)[outside]) / self.prices[outside]
-                    u = u / max(excess.max(), 1.0)
-                yield Answer(theta, u, answer.bound / max(excess.max(), 1.0), answer.finished)
-            wanted = np.flatnonzero(excess > 1 + 1e-9)
-            if not len(wanted):
+                if outside.any():
+                    np.divide(np.abs(design.combine(u)[:p]), self.prices, pulls, where=paid)
+                excess = pulls[outside].max(initial=1.0)
+                yield Answer(theta, u / excess, answer.bound / excess, answer.finished)
+            if excess <= 1 + 1e-9:
                 return
-            columns = np.union1d(columns, wanted[np.argsort(-excess[wanted])[:batch]])
-            batch = len(columns)
+            staying = ~outside & useful
+            # At most n columns are in use. While the loss falls, no set of them comes twice.
+            if len(columns) > n and answer.bound < known * (1 - 1e-9):
+                staying &= ~paid | (pulls > 0.9) | (np.abs(theta[:p]) > least)
+            # Columns that are nearly worth their price save a later round.
+            likely = np.flatnonzero(outside & (pulls > 0.7))
+            count = max(min(staying.sum(), 5 * np.count_nonzero(pulls[likely] > 1)), _LEAST_ADDED)
+            staying[likely[np.argsort(-pulls[likely])[:count]]] = True
+            columns, known = staying.nonzero()[0], answer.bound
 
     def _rounds_on(
         self, columns: IndexArray, start: FloatArray, stop: StoppingRule

@@ -32,12 +32,11 @@ class Problem(ABC):
     """The bound that holds without any proof."""
 
     def __init__(self, data: Data, bounds: Any = None, constraints: Any = None) -> None:
-        self.data, self._limits = data, (bounds, constraints)
-        self.is_free = bounds is None and constraints is None
+        self.data, self.bounds, self.others = data, bounds, constraints
 
     @functools.cached_property
     def constraints(self) -> Constraints:
-        return check_constraints(self.data, *self._limits)
+        return check_constraints(self.data, self.bounds, self.others)
 
     @abstractmethod
     def loss(self, r: FloatArray) -> float:

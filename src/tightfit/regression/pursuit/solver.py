@@ -39,7 +39,7 @@ def solve(system: System, stop: StoppingRule, advance: Advance) -> Solution:
     candidates, missed = Candidates(system), system.columns[:0]
     levels, slopes = system.transpose_times(np.array([dual, system.b]))
     steps, batch, least, stalls, most = 0, 16, math.inf, 0, 0
-    rough, longest = None, math.inf  # The first answer within the rounding of a coarse type.
+    rough = None  # The first answer within the rounding of a coarse type.
     while (square := float(active.residual @ active.residual)) > _EXACT**2 and size < m:
         pause = _EXACT if rough or system.precision == EPSILON else 200 * system.precision
         if (
@@ -47,7 +47,6 @@ def solve(system: System, stop: StoppingRule, advance: Advance) -> Solution:
             and square <= system.rounding(coef := _coef(system, active, size)) ** 2
         ):
             rough = Solution(coef, system.feasible_dual(dual, levels), steps)
-            longest = np.abs(coef).sum() * (1 + math.sqrt(system.precision))
         # In exact arithmetic every step shortens the residual, so no set of columns comes twice.
         least, stalls = (square, 0) if square < least else (least, stalls + 1)
         if steps >= stop.max_iter or stop.out_of_time() or stalls > 100:
@@ -78,8 +77,8 @@ def solve(system: System, stop: StoppingRule, advance: Advance) -> Solution:
         (levels, slopes), missed, batch = found, missed[:0], batch + batch // 2 + 1
         if not taken and square <= ACCURACY**2:
             break
-        # To fit the rounding of redundant rows is impossible, or takes a much longer answer.
-        if rough and (not taken or system.b @ dual > longest):
+        # To fit the rounding of redundant rows is impossible, or lets it decide the answer.
+        if rough and (not taken or system.cancels(dual, levels)):
             return rough
         if not taken:
             raise _inconsistent(system, active.residual)

@@ -72,6 +72,11 @@ class System:
         # Where the terms cancel almost wholly, their rounding would excuse anything.
         return 2 * self.precision * min(1 + float(np.abs(w) @ self.column_lengths), 100.0)
 
+    def cancels(self, u: FloatArray, levels: FloatArray) -> bool:
+        """Say whether ``A'u``, which is ``levels``, is no more than the rounding of A's type."""
+        lengths = self.column_lengths
+        return bool(levels @ levels <= self.precision**2 * (lengths @ lengths) * (u @ u))
+
     def feasible_dual(self, u: FloatArray, levels: FloatArray) -> FloatArray:
         """Shrink u until the levels ``A'u`` are within 1. Then no solution is below ``b'u``."""
         rounding = EPSILON * math.sqrt(u @ u) * self.column_lengths

@@ -25,7 +25,7 @@ _PER_SECOND = 5e9  # What enumeration gets through, roughly.
 _SIDE_WORK = 1e10  # About a second on one core.
 _RESTARTS = 10
 _THOROUGH_WORK = 2.5e8
-_SWAP_WORK = 40  # For each value of X, where no proof follows and no restarts were asked for.
+_SWAP_WORK = 50  # For each value of X, where no proof follows and no restarts were asked for.
 
 
 class Solver:
