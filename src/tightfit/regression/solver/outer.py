@@ -13,7 +13,7 @@ from tightfit.regression.solver.saturation import first_saturated
 from tightfit.regression.solver.start import Start
 from tightfit.regression.solver.working_set import Outlook, WorkingSet
 
-_BLUR = 0.02  # The share of tol by which a Gram matrix's rounding may blur an objective.
+_BLUR = 1e-8  # The share by which a Gram matrix's rounding may blur an objective.
 _STRIDE = 0.45  # How far alpha may fall on one working set.
 _DEEPEST = 1e-4  # Below this share of the largest alpha, stepping down no longer helps.
 
@@ -42,7 +42,8 @@ def solve(
         variables, coefs = inner.variables[used], coefs.take(used, axis=1)
         evaluation = inner.evaluate(variables, coefs, by_rows)
         scores = problem.score(alphas[steps], variables, coefs, evaluation, stop.tol)
-        if not by_rows and (evaluation.loss_slop > _BLUR * stop.tol * scores.sizes).any():
+        blur = min(_BLUR, stop.tol / 100) * scores.sizes
+        if not by_rows and (evaluation.loss_slop > blur).any():
             evaluation = problem.loss.evaluate(variables, coefs, by_rows := True)
             scores = problem.score(alphas[steps], variables, coefs, evaluation, stop.tol)
         unproven = record.add(steps, variables, coefs, scores)
