@@ -19,7 +19,7 @@ _MOST_VARIABLES = 1000
 _FEW_VARIABLES = 320  # Up to here every Hessian has them all, whatever the working set.
 _KEPT_VISITS = 256
 _WAIT = 4e7  # What the scheduler adds to a pass, in nanoseconds of one core.
-_LEAST_ROWS = 40  # For each variable, in a Hessian's share of the rows.
+_LEAST_ROWS, _MOST_ROWS = 40, 8000  # For each variable, in a Hessian's share of the rows.
 _SHARED_ERROR = 2e-3  # Squared. The alphas of a batch share a Hessian that is this good for them.
 
 
@@ -137,10 +137,13 @@ class Remembered(Likelihood):
 
     def _stride(self, alone: bool) -> int:
         """Return k such that a Hessian reads one row in k. Costs are nanoseconds of one core."""
-        rows, count = self.data.rows, len(self._estimates.variables)
-        one_pass = _WAIT + rows.n_values * (12 if rows.is_streamed and alone else 0.5)
+        rows: Any = self.data.rows
+        count, dear = len(self._estimates.variables), rows.is_streamed and alone
+        one_pass = _WAIT + rows.n_values * (12 if dear else 0.5)
         wanted = max(one_pass / 3 / (count**2 / 90 + rows.n_columns), _LEAST_ROWS * count)
-        stride = int(rows.n_rows / wanted)
+        # More rows seldom save a pass, but each partition adds to what that would be worth.
+        enough = _MOST_ROWS * count * max(rows.partitions.count / 16, 1)
+        stride = int(rows.n_rows / (wanted if dear else min(wanted, enough)))
         return stride if stride >= 3 and self._may_thin and not rows.is_sparse else 1
 
     def _noise(self, stride: int) -> float:
