@@ -44,7 +44,7 @@ class Category:
         codes = np.array([places.get(cells.key(word), -1) for word in [*words, ""]])[codes]
         block = one_hot(codes, len(self.levels))
         if (unknown := codes < 0).any():
-            unseen = column[unknown].astype(object).fillna(MISSING_LEVEL).astype(str).unique()
+            unseen = [MISSING_LEVEL if pd.isna(x) else str(x) for x in column[unknown].unique()]
             note(
                 f"Column {self.name!r} has {listed([repr(word) for word in unseen])}, which the "
                 f"fit never saw, in {counted(unknown.sum(), 'row')}. Used the average level."
