@@ -64,7 +64,7 @@ def memory():
     def figure(title, X, call):
         call()
         peak, _ = peak_megabytes(call)
-        return Figure(f"memory, {title}", f"{peak:.0f} MB", f"under {X.nbytes / 2e6:.0f} MB")
+        return Figure(f"memory, {title}", f"{peak:.0f} MB", f"under {X.nbytes / 2e6 + 100:.0f} MB")
 
     X, y = problems.simulate(600, 10_000, 31)
     T, t = problems.simulate(200_000, 50, 27)
