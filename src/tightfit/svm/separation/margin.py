@@ -42,7 +42,9 @@ def _from_nearest_rows(problem: Problem, bowl: Bowl, stop: StoppingRule) -> Answ
     slack = problem.slack(answer.theta)
     if not answer.bound > 0 or slack.max() > slack[rows].max():
         return None
-    return replace(answer, dual=np.bincount(rows, problem.signs[rows] * answer.dual, height) * 1.0)
+    dual = np.zeros(height)
+    dual[rows] = problem.signs[rows] * answer.dual
+    return replace(answer, dual=dual)
 
 
 def fitted_between(problem: Problem, theta: FloatArray) -> FloatArray:
