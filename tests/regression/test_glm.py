@@ -336,6 +336,19 @@ def test_logistic_cross_validation_scores_as_scikit_learn_does(scoring):
     assert pytest.approx(theirs.C_) == ours.C_
 
 
+def test_alpha_is_one_over_c():
+    X, y = simulate_family("binomial", 80, 4)
+    by_alpha, by_c = (
+        LogisticRegression(**given).fit(X, y) for given in ({"alpha": 4}, {"C": 0.25})
+    )
+    assert by_alpha.coef_ == pytest.approx(by_c.coef_)
+    search = LogisticRegressionCV(alphas=[1e6, 1, 1e-6], scoring="neg_log_loss").fit(X, y)
+    assert search.Cs_ == pytest.approx([1e-6, 1, 1e6])
+    for both in (LogisticRegression(C=2, alpha=2), LogisticRegressionCV(Cs=[1], alphas=[1])):
+        with pytest.raises(InputError, match="only one"):
+            both.fit(X, y)
+
+
 def test_the_default_grid_of_c_follows_the_units():
     X, y = simulate_family("binomial", 100, 5)
     plain, small = (LogisticRegressionCV().fit(X * unit, y) for unit in (1, 1e-6))

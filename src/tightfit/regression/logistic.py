@@ -120,6 +120,8 @@ class LogisticRegression(_Logistic, WithInference):
     Parameters
     ----------
     C : float above 0
+    alpha : float, optional
+        ``1 / C``, as scikit-learn names it from version 1.10. Give only one of the two.
     l1_ratio : float from 0 to 1
     penalty : {"l1", "l2", "elasticnet", None}, optional
         scikit-learn's older way to set ``l1_ratio``, or with None, ``C=inf``.
@@ -147,11 +149,16 @@ class LogisticRegression(_Logistic, WithInference):
 
     penalty: str | None = field(default="deprecated", kw_only=False)
     C: float = 1.0
+    alpha: float | None = None
     l1_ratio: float | None = 0.0
 
     def _strength(self) -> tuple[float, float]:
         ratio = Form().check_ratio(_ratios(self.penalty, self.l1_ratio))
-        return _alpha(math.inf if self.penalty is None else self.C), ratio
+        if self.alpha is None or self.penalty is None:
+            return _alpha(math.inf if self.penalty is None else self.C), ratio
+        if self.C != 1:
+            raise InputError("alpha is 1 / C, so give only one of them.")
+        return checks.check_number("alpha", self.alpha, 0), ratio
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -163,6 +170,8 @@ class LogisticRegressionCV(_Logistic, CrossValidated):
     Cs : int or array
         A number of values from the data, on a grid that grows while the best may lie beyond it; or
         the values themselves, which are sorted from the smallest.
+    alphas : int or array, optional
+        ``1 / Cs``, as scikit-learn names them from version 1.10. Give only one of the two.
     l1_ratios : list of floats, optional
     scoring : str or callable, optional
         As in scikit-learn, where the default is accuracy. A tie goes to the smaller C.
@@ -181,7 +190,7 @@ class LogisticRegressionCV(_Logistic, CrossValidated):
     ----------
     C_, l1_ratio_, Cs_, l1_ratios_, scores_
         As in scikit-learn. With several ratios, each has its own row of a data-made ``Cs_``.
-    alpha_, alpha_1se_, path_, cv_results_
+    alpha_, alphas_, alpha_1se_, path_, cv_results_
         As for :class:`ElasticNetCV`, where alpha is ``1 / C``.
 
     Examples
@@ -198,7 +207,7 @@ class LogisticRegressionCV(_Logistic, CrossValidated):
     refit: bool = True
     use_legacy_attributes: bool = True
     l1_ratio: Any = field(default=0.0, init=False)
-    alphas: Any = field(default=10, init=False)
+    alphas: Any = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:  # type: ignore[override]
         """Cross-validate, and keep the chosen fit to all rows. ``groups`` goes to the splitter."""
@@ -211,7 +220,11 @@ class LogisticRegressionCV(_Logistic, CrossValidated):
     def _candidates(self, form: Form, sample: Sample) -> tuple[list[float], Any, float]:
         ratios = check_ratios(form, _ratios(self.penalty, self.l1_ratios))
         alphas: Any = self.Cs
-        if not isinstance(alphas, Integral):
+        if self.alphas is not None:
+            if not (isinstance(alphas, Integral) and alphas == 10):
+                raise InputError("alphas are 1 / Cs, so give only one of them.")
+            alphas = self.alphas
+        elif not isinstance(alphas, Integral):
             alphas = [_alpha(C) for C in np.ravel(self.Cs).tolist()]
         return ratios, grid.check_alphas(alphas), grid.check_depth(self.eps, sample.rows, ratios)
 
@@ -231,6 +244,7 @@ class LogisticRegressionCV(_Logistic, CrossValidated):
             Cs if several and not search.given else Cs[0],
             np.array(search.ratios),
         )
+        self.alphas_ = search.alphas if self.Cs_.ndim > 1 else search.alphas[0]
         self.cv_results_ = search.results("mean_score", -1)
         self.C_: Any = float(chosen)
         self.scores_: Any = -search.errors.transpose(2, 0, 1)

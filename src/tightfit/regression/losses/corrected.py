@@ -19,6 +19,7 @@ from tightfit.regression.losses.base import Evaluation
 from tightfit.regression.losses.likelihood import LONGEST_MOVE, Likelihood, RowValues, Sums
 
 _ROOM = LONGEST_MOVE / 2  # The step on the intercepts has the other half.
+_MOST_VALUES = 500_000  # Rows times steps in one pass.
 
 
 class LastStep(NamedTuple):
@@ -45,6 +46,18 @@ def evaluate(
     loss: Likelihood, variables: IndexArray, coefs: FloatArray, steps: Sequence[LastStep]
 ) -> Evaluation:
     """Evaluate each row of ``coefs``, with the dual point of the step that led to it."""
+    length = max(_MOST_VALUES // (loss.data.rows.n_rows * loss.n_outputs), 7)
+    cuts = [slice(first, first + length) for first in range(0, len(steps), length)]
+    sums, distances = zip(*(_sum(loss, variables, coefs[c], steps[c]) for c in cuts), strict=True)
+    whole = Sums(*map(np.concatenate, zip(*sums, strict=True))) if sums[1:] else sums[0]
+    found = loss.balance(whole, _ROOM)
+    moved = found.moved + np.sqrt(np.concatenate(distances))
+    return _Corrected(**(vars(found) | {"moved": moved}))
+
+
+def _sum(
+    loss: Likelihood, variables: IndexArray, coefs: FloatArray, steps: Sequence[LastStep]
+) -> _Sums:
     count, anchors = len(steps), {id(step.anchor): step.anchor for step in steps}
     owners = 2 * count + np.array([list(anchors).index(id(step.anchor)) for step in steps])
     points = np.vstack([coefs, *(step.base for step in steps), *anchors.values()])
@@ -55,10 +68,7 @@ def evaluate(
         distances = _correct(*values[:3], loss.responses(block).weights, owners, ratios)
         return _Sums(loss.sum_block(block, RowValues(*(a[:count] for a in values))), distances)
 
-    sums, distances = loss.data.rows.sum(of_block)
-    found = loss.balance(sums, _ROOM)
-    moved = found.moved + np.sqrt(distances)
-    return _Corrected(**(vars(found) | {"moved": moved}))
+    return loss.data.rows.sum(of_block)
 
 
 @kernel

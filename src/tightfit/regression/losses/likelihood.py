@@ -100,6 +100,8 @@ class Likelihood(Loss):
         columns, places = self.distinct(variables)
         table = np.zeros((len(coefs), self.n_outputs * (len(columns) + 1)))
         table[:, places] = coefs
+        if not len(columns):
+            return table[:, :, None].repeat(len(block.weights), axis=2)
         table = table.reshape(-1, len(columns) + 1)
         slopes, cuts = table[:, :-1], [slice(None)]
         if self.data.rows.is_sparse and len(columns) > _MANY_COLUMNS and len(table) < LANES:
@@ -116,7 +118,9 @@ class Likelihood(Loss):
 
     def _pulls(self, block: Block, columns: IndexArray, vectors: FloatArray) -> FloatArray:
         out = np.empty((len(vectors), len(columns) + 1))
-        out[:, :-1], out[:, -1] = self.data.pulls(block, columns, vectors), vectors.sum(axis=1)
+        out[:, -1] = vectors.sum(axis=1)
+        if len(columns):
+            out[:, :-1] = self.data.pulls(block, columns, vectors)
         return out
 
     def distinct(self, variables: IndexArray) -> tuple[IndexArray, IndexArray]:

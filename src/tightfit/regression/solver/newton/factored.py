@@ -26,7 +26,10 @@ from tightfit.regression.solver.newton.restriction import Point, Restriction
 _DAMPING = 4e-9  # It keeps dependent columns admissible. A step along them runs to a breakpoint.
 _ROUNDING = 2e-5  # What the diagonal needs for a float32 Hessian to stay positive definite.
 _MOST_ROUGH_STEPS = 25
-_MISFIT = 0.07  # The share of a last step's squared length that is expected to show in the gap.
+_WORTH_SAMPLING = 3e6
+# The share of a last step's squared length that shows in the gap, at a distance of 1 in the
+# logarithm of alpha from the Hessian's. It grows as the square of that distance.
+_MISFIT, _LEAST_MISFIT, _MOST_MISFIT = 0.35, 0.07, 2.0
 
 
 class Factored:
@@ -42,7 +45,7 @@ class Factored:
         self._price, self._has_ridge = price, penalty.l2.any()
         self._wasted, self._taken, self._scale, self._ridge = math.inf, 0, 0.0, 0.0
         self._single = part.may_be_single
-        self._sampled = part.may_be_rough and not corrects
+        self._sampled = part.may_be_rough and part.dense_cost > _WORTH_SAMPLING and not corrects
         self._free, self._refusals, nothing = 0, 0, np.empty(0)
         history = History.empty(len(part.variables))
         self._model = steps.Model(Gram(nothing, nothing), nothing, ActiveSet.empty(0), history)
@@ -55,10 +58,11 @@ class Factored:
         twin._model = self._model._replace(active=own, history=History.empty(len(self._model[1])))
         return twin
 
-    @property
-    def is_worn(self) -> bool:
-        """Whether the Hessian has wasted what a new one costs."""
-        return self._wasted > self._price
+    def is_worn(self, alpha: float, at: Point) -> bool:
+        """Say whether the Hessian has wasted what a new one costs, or has the wrong ridge term."""
+        ridge = alpha / max(at.curvature, 1e-200)
+        drifted = self._has_ridge and not self._ridge / 2 <= ridge <= 2 * self._ridge
+        return drifted or self._wasted > self._price
 
     def begin(self) -> None:
         """Turn to another alpha."""
@@ -73,7 +77,7 @@ class Factored:
         if loss.n_outputs > 1:  # Moving all intercepts together needs a curvature of its own.
             intercepts = np.searchsorted(self._part.variables, loss.intercepts)
             gram[np.ix_(intercepts, intercepts)] += 1 / loss.n_outputs
-        self._ridge, self._anchor = alpha / curvature, (coef.copy(), curvature)
+        self._ridge, self._anchor = alpha / curvature, (coef.copy(), curvature, alpha)
         diagonal = np.maximum(gram.diagonal(), 0.0, dtype=np.float64)
         damping = _ROUNDING if self._single else _DAMPING
         padding = diagonal * damping + self._ridge * penalty.l2 + 1e-13
@@ -108,23 +112,27 @@ class Factored:
         """
         coef, sums = here.coef.copy(), np.append(here.correlations, (here.loss, here.curvature))
         budget, ridge = self._price - self._wasted, self._ridge * self._has_ridge
-        terms = steps.Terms(budget, ridge, rounding, self.corrects * precision / _MISFIT)
+        anchor, curvature, own_alpha = self._anchor
+        decrement = 0.0
+        if self.corrects and alphas[-1] > 0:
+            distance = np.abs(np.log(alphas[[0, -1]] / own_alpha)).max()
+            decrement = precision / min(max(_MISFIT * distance**2, _LEAST_MISFIT), _MOST_MISFIT)
+        terms = steps.Terms(budget, ridge, rounding, float(decrement))
         run = steps.Run(out, np.empty((len(alphas), len(coef))), np.empty(len(alphas)))
         count, left = steps.coast(
             layout, self._model, self._penalty, alphas, allowed, terms, coef, sums, run
         )
-        self._wasted, (anchor, curvature) = self._price - left, self._anchor
+        self._wasted = self._price - left
         last = [LastStep(run.bases[i], anchor, run.scales[i] / curvature) for i in range(count)]
         return last, Point(coef, sums[-2], sums[:-2], sums[-1])
 
     def trials(self, here: Point, alpha: float, allowed: FloatArray) -> Iterator[FloatArray]:
         """Yield ever more cautious points, for as long as they are refused."""
         curvature, taken = max(here.curvature, 1e-200), self._model.history.taken
-        stale = self._has_ridge and not self._ridge / 2 <= alpha / curvature <= 2 * self._ridge
         self._taken += 1
         if self._taken == _MOST_ROUGH_STEPS and (self._sampled or self._single > self._part.single):
-            stale, self._single, self._sampled = True, self._part.single, False
-        if self.is_worn or stale:
+            self._wasted, self._single, self._sampled = math.inf, self._part.single, False
+        if self.is_worn(alpha, here):
             self.refresh(here.coef, alpha)
             self._free = 1
         if not curvature / 1.5 < self._scale < 1.5 * curvature:

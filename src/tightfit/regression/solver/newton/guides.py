@@ -2,7 +2,7 @@
 
 import functools
 import math
-from itertools import pairwise
+from itertools import combinations, pairwise
 from typing import Any
 
 import numpy as np
@@ -150,9 +150,33 @@ def by_rows(data: DataMatrix) -> Compressed:
 
 
 def sparse_hessian(
+    data: DataMatrix,
+    rows: Compressed,
+    variables: IndexArray,
+    curvature: FloatArray,
+    weights: FloatArray,
+    light: float,
+) -> FloatArray:
+    """Return the Hessian in sorted variables that use every column.
+
+    A softmax's is a sum over the pairs of classes, in which nothing cancels.
+    """
+    if len(curvature) == 1:
+        return _sparse_gram(data, rows, curvature[0], light)
+    owners, own = np.divmod(variables, data.n_columns + 1)
+    edges = np.searchsorted(owners, np.arange(len(curvature) + 1)).tolist()
+    out, places = np.zeros((len(own),) * 2), [slice(*pair) for pair in pairwise(edges)]
+    for (a, first), (b, second) in combinations(zip(places, curvature, strict=True), 2):
+        products = _sparse_gram(data, rows, first * second / np.maximum(weights, 1e-300), light)
+        for one, other, sign in ((a, a, 1), (b, b, 1), (a, b, -1), (b, a, -1)):
+            out[one, other] += sign * products[own[one]].take(own[other], axis=1)
+    return out
+
+
+def _sparse_gram(
     data: DataMatrix, rows: Compressed, curvature: FloatArray, light: float
 ) -> FloatArray:
-    """Return one output's Hessian in all sparse columns and the intercept."""
+    """Return the weighted Gram matrix of all columns and the intercept."""
 
     def of_rows(span: tuple[int, int]) -> FloatArray:
         out = np.zeros((data.n_columns + 1,) * 2)

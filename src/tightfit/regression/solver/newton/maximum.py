@@ -20,7 +20,9 @@ from tightfit.regression.solver.record import Solution
 DECREMENT = 1e-10  # Of the summed loss, squared: far below a standard error.
 CHEAP = 100_000  # On so few values a single fit may as well go on to the last digits.
 _ROWS_PER_VARIABLE = 400  # In a subsample whose Hessian is good to about a tenth.
+_NEAR = 0.01  # The decrement, as a share of the loss, from which an old Hessian will do.
 _MOST_STEPS = 100
+_POLISHED = 1e-10  # The share of the decrement that such a fit goes on to.
 
 
 def maximise(loss: Likelihood, variables: IndexArray, stop: StoppingRule) -> Solution:
@@ -29,10 +31,11 @@ def maximise(loss: Likelihood, variables: IndexArray, stop: StoppingRule) -> Sol
     began, data = time.perf_counter(), loss.data
     floor = EPSILON * loss.null_loss
     goal = DECREMENT / max(data.total_weight, data.rows.n_rows)
-    coef = _approach(loss, variables, goal, stop)
+    fine = goal * (_POLISHED if data.rows.n_values < CHEAP else 1.0)
+    coef = _approach(loss, variables, goal if data.rows.is_partitioned else fine, stop)
     at, white = _expand(loss, variables, coef)
     steps, bound, searched, before = 0, 0.0, False, np.inf
-    polish, wary = data.rows.n_values < CHEAP, False
+    polish, wary = fine < goal, False
     safe: tuple[FloatArray, Expansion, Whitener | None] | None = None
     while True:
         step = white.solve(at.correlations) if white else np.zeros(len(coef))
@@ -53,7 +56,7 @@ def maximise(loss: Likelihood, variables: IndexArray, stop: StoppingRule) -> Sol
                 (coef, at, white), wary = safe, True
                 continue
             proven = exists and (stalled or at.loss - bound <= stop.tol * max(at.loss, floor))
-            if last or white is None or stalled or (proven and not polish):
+            if last or white is None or stalled or (proven and not (polish and decrement > fine)):
                 break
             polish &= not proven
         safe = coef, at, white
@@ -95,7 +98,10 @@ def _search_line(
     If ``wary``, that Hessian must have no flat direction.
     """
     slack = 1e-12 * at.loss + 1e-16 * loss.null_loss
-    near = step @ at.correlations < 1e-4 * at.curvature  # Then the whole step is all but sure.
+    # A short step is all but sure, and on few values a vain Hessian costs little.
+    rows = loss.data.rows
+    sure = 10.0 if not rows.is_partitioned and rows.n_values < CHEAP else 1e-4
+    near = step @ at.correlations < sure * at.curvature and np.abs(step).sum() < 30
     for halvings in range(60):
         trial = coef + step / 2**halvings
         if (near and not halvings) or loss.expand(variables, trial).loss <= at.loss + slack:
@@ -108,32 +114,36 @@ def _search_line(
 def _approach(
     loss: Likelihood, variables: IndexArray, goal: float, stop: StoppingRule
 ) -> FloatArray:
-    """Come near the maximum without a Hessian of all rows, if a subsample's will do."""
+    """Come near the maximum with a few Hessians, which are a subsample's if that will do."""
     data, origin = loss.data, loss.origin[variables]
     if isinstance(loss, Remembered):
         return origin if stop.max_iter < _MOST_STEPS else _roughly(loss, variables, goal, stop)
     stride = data.rows.n_rows // max(_ROWS_PER_VARIABLE * len(variables), 5000)
-    if stride < 3 or stop.max_iter < _MOST_STEPS or not (rows := data.rows.thinned(stride)):
+    in_one_kernel = data.centered or not data.rows.is_sparse
+    if stop.max_iter < _MOST_STEPS or data.rows.is_partitioned or not in_one_kernel:
         return origin
-    sample = Likelihood(data.over(rows), loss.family)
+    rows = (stride >= 3 and data.rows.thinned(stride)) or data.rows
+    sample = loss if rows is data.rows else Likelihood(data.over(rows), loss.family)
     sample.null_loss, coef = loss.null_loss, origin
     at, white = _expand(sample, variables, coef)
+    # A subsample's own maximum is off by about one standard error in each variable.
+    near = len(variables) / rows.n_rows if sample is not loss else _NEAR
     for _ in range(12):
         if white is None or stop.out_of_time():
             return origin
         step = white.solve(at.correlations)
-        if step @ at.correlations < len(variables) / rows.n_rows * min(at.loss, 1.0):
+        if step @ at.correlations < near * min(at.loss, 1.0):
             break
         coef, at, white = _search_line(sample, variables, coef, step, at)
     else:
         return origin
 
-    # BFGS from the subsample's Hessian. Each pass gains a digit or more, or Newton takes over.
+    # BFGS from the last Hessian. Each pass gains a digit or more, or Newton takes over.
     assert white is not None
     inverse, coef = white.matrix.T @ white.matrix, coef + step
     whole = Restriction(loss, variables, copy=False)
     here, before = whole.at(coef), np.inf
-    if not here.loss <= loss.null_loss:
+    if not here.loss <= (at.loss if sample is loss else loss.null_loss):
         return origin
     while not stop.out_of_time():
         step = inverse @ here.correlations

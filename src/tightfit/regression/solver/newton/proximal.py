@@ -14,6 +14,7 @@ from tightfit.regression.penalties.elastic_net import Penalty
 from tightfit.regression.problem import Problem
 from tightfit.regression.solver.choice import is_unbounded
 from tightfit.regression.solver.inner import Walker
+from tightfit.regression.solver.newton.costs import costs, has_cheap_hessian
 from tightfit.regression.solver.newton.factored import Factored
 from tightfit.regression.solver.newton.maximum import CHEAP
 from tightfit.regression.solver.newton.restriction import Point, Restriction
@@ -22,11 +23,12 @@ from tightfit.regression.solver.newton.steps import measure, ridge_gap
 from tightfit.regression.solver.newton.truncated import Truncated
 from tightfit.regression.solver.start import Start
 
-_LARGEST_FACTOR = 6000
 _MOST_SINGLE_STEPS = 60
 _PATIENCE = 12  # Steps without progress that rounding must explain.
 _NEAR = 0.88
-_MOST_LENIENT = 30
+_MOST_LENIENT, _MOST_LENIENT_IF_SMALL = 30, 4
+_SINGLE_NOISE = 5e-8  # What float32 does to a row's term in a correlation.
+_MOST_RUNS = 6
 _SLICE = 3e7  # Values per pass, times alphas, that one call of a kernel may take on.
 _MOST_STEPS = 2000
 
@@ -48,10 +50,11 @@ class NewtonSolver(Walker):
     def __init__(self, problem: Problem, start: Start, stop: StoppingRule, alone: bool) -> None:
         super().__init__(problem, start, stop)
         self._precision /= 2
-        self._alone, self._failed = alone, False
+        self._alone, self._failed, self._top = alone, False, start.alpha
         self._exact = stop.tol < 1e-7
         self._noise = 64 * EPSILON  # The share of a residual's size that a correlation may be off.
         penalty, loss, rows = problem.penalty, problem.loss, problem.data.rows
+        assert isinstance(loss, Likelihood)
         # The dual point has its own ways with unpenalised columns.
         shrunk = np.count_nonzero(penalty.l1 + penalty.l2) == len(penalty.l1) - len(loss.intercepts)
         self._smooth = bool(shrunk and not penalty.l1.any() and is_unbounded(problem))
@@ -60,7 +63,7 @@ class NewtonSolver(Walker):
         self._corrects = bool(shrunk and not (alone or rows.is_sparse))
         self._last_steps: dict[float, corrected.LastStep] = {}
         # One fit gains nothing from working sets, if a Hessian costs only a few passes.
-        self.takes_all = alone and _has_cheap_hessian(problem)
+        self.takes_all = alone and has_cheap_hessian(loss)
         self._rounding = 1e-14 + min(problem.data.rows.n_rows, 1e5) * EPSILON / 8
         self._stepper: Factored | Secant | Truncated | None = None
         self._point: Point | None = None
@@ -88,25 +91,32 @@ class NewtonSolver(Walker):
     def solve(
         self, chosen: IndexArray, correlations: FloatArray, alphas: FloatArray, roughly: bool
     ) -> FloatArray:
-        self._last_steps = {}
-        self._alphas, self._answers = alphas, super().solve(chosen, correlations, alphas, roughly)
+        self._last_steps, self._alphas, self._answers = {}, alphas, np.empty((0, 0))
+        self._answers = super().solve(chosen, correlations, alphas, roughly)
         return self._answers
 
     def _pace(self, earlier: float, later: float) -> float:
         return math.log(earlier / later)
 
     def _gather(self, chosen: IndexArray, correlations: FloatArray) -> int:
-        assert isinstance(self.problem.loss, Likelihood)
-        if not np.array_equal(chosen, self.variables):
+        loss, penalty = self.problem.loss, self.problem.entry
+        assert isinstance(loss, Likelihood)
+        # A kink must be met more closely than a copy in float32 would blur its correlation.
+        kinks = penalty.l1[chosen][penalty.l2[chosen] == 0]
+        least = self.stop.tol * float(self._alphas[-1] * kinks[kinks > 0].min(initial=1e100))
+        blurs = least < _SINGLE_NOISE * loss.spread / math.sqrt(loss.data.rows.n_rows)
+        if not np.array_equal(chosen, self.variables) or (blurs and self._part.single):
             self._stepper = self._point = None
             vars(self).pop("_part", None)  # The old copy goes before the new one is made.
-            self.variables, self._part = chosen, Restriction(self.problem.loss, chosen, self._exact)
+            self.variables = chosen
+            self._part: Restriction = Restriction(loss, chosen, self._exact, may_round=not blurs)
         return self._part.n_values + 8 * self.problem.data.rows.n_rows
 
     def _prepare(self, alphas: FloatArray) -> None:
         if self._stepper is not None:
             return
-        self._price, self._worth = _costs(self._part, len(alphas), self._alone)
+        coasts = self._coasts and (self._is_small or not self._alone)
+        self._price, self._worth = costs(self._part, alphas, self._alone, coasts)
         if self._worth > self._passes:
             terms = self._part, self.penalty
             smooth = self._smooth and alphas[-1] > 0
@@ -114,7 +124,7 @@ class NewtonSolver(Walker):
             return
         # A Hessian from the middle of the batch is never far from the one that a step wants.
         coef, middle = self.coef[self.variables], alphas[min(len(alphas) // 2, 5)]
-        corrects = self._corrects and self._part.may_be_rough and alphas[-1] > 0 and self._coasts
+        corrects = self._corrects and self._part.may_be_rough and alphas[-1] > 0 and coasts
         self._stepper = Factored(self._part, self.penalty, self._price, corrects)
         self._stepper.refresh(self._predict(coef, middle), middle, coef)
 
@@ -129,13 +139,23 @@ class NewtonSolver(Walker):
         near = near and isinstance(self._stepper, Factored) and alphas[0] not in self._attempts
         alpha, guess = alphas[0], coef if near else self._predict(coef, alphas[0])
         point = self._point or self._part.at(coef.copy())
-        allowed = self._allowed(alpha, point._replace(coef=guess))
+        sized = guess  # A ridge term's allowance grows with the coefficients, which begin at zero.
+        if self._alone and self._is_small and self._smooth and not self._solved:
+            sized = guess + point.correlations / (
+                point.curvature + alpha * self.penalty.l2 + 1e-200
+            )
+        allowed = self._allowed(alpha, point._replace(coef=sized))
         if guess is not coef:
             both = (self._judge(each, alpha, allowed) for each in (point, self._part.at(guess)))
             point = min(both, key=lambda each: each.objective).point
         self._point = point
         if not self._alone and (count := self._coast(coef, alphas, allowed, out)):
             return count
+        for _ in range(_MOST_RUNS if self._alone and self._is_small else 0):
+            if self._coast(coef, alphas, allowed, out) or not self._is_worn(alpha):
+                break
+        if self._point is not point:
+            allowed = self._allowed(alpha, self._point)
         here = self._judge(self._point, alpha, allowed)
         assert self._stepper is not None
         self._stepper.begin()
@@ -160,6 +180,14 @@ class NewtonSolver(Walker):
         return 1
 
     @property
+    def _is_small(self) -> bool:
+        return self._part.n_values < CHEAP
+
+    def _is_worn(self, alpha: float) -> bool:
+        stepper, at = self._stepper, self._point
+        return isinstance(stepper, Factored) and at is not None and stepper.is_worn(alpha, at)
+
+    @property
     def _coasts(self) -> bool:
         """Whether a kernel can read all rows, and return soon enough."""
         part, rows = self._part, self._part.loss.data.rows
@@ -177,11 +205,12 @@ class NewtonSolver(Walker):
         layout = part.layout(part.loss.data.rows.whole)
         assert layout is not None
         assert here is not None
-        alphas = alphas[: min(int(_SLICE / (part.n_values + len(coef) ** 2)) + 1, 16)]
+        alphas = alphas[: min(int(_SLICE / (part.n_values + len(coef) ** 2)) + 1, 40)]
         alphas = alphas[: np.append(alphas[1:] <= _NEAR * alphas[:-1], True).argmax() + 1]
-        if stepper.is_worn:
+        if stepper.is_worn(alphas[0], here):
             ahead = alphas[min(len(alphas) - 1, 2)]
-            stepper.refresh(self._predict(coef, ahead), ahead, here.coef)
+            at = self._predict(coef, ahead) if ahead < alphas[0] else here.coef
+            stepper.refresh(at, ahead, here.coef)
         limits = allowed, self.precision, self._rounding
         steps, self._point = stepper.coast(layout, here, alphas, *limits, out)
         if stepper.corrects:
@@ -207,7 +236,7 @@ class NewtonSolver(Walker):
 
     def _judge(self, point: Point, alpha: float, allowed: FloatArray) -> _Judged:
         cost, worst, at = 0.0, math.inf, (point.coef, point.correlations)
-        by_gap = self._smooth and self._part.n_values >= CHEAP and alpha > 0
+        by_gap = self._smooth and not self._is_small and alpha > 0
         if not (by_gap and isinstance(self._stepper, Secant)):
             cost, worst = measure(self.penalty, alpha, allowed, *at)
         if by_gap:  # It is a sum over variables, which is met long before each meets its share.
@@ -227,16 +256,19 @@ class NewtonSolver(Walker):
     @property
     def _is_lenient(self) -> bool:
         lasso = isinstance(self.penalty, Penalty) and not self.penalty.l2.any()
-        return lasso and self._part.n_values >= CHEAP and not (self._failed or self._roughly)
+        return lasso and not (self._failed or self._roughly)
 
     def _allowed(self, alpha: float, at: Point) -> FloatArray:
         precision = self.precision
-        if self._alone and not self._roughly and self._part.n_values < CHEAP:
+        if self._alone and not self._roughly and self._is_small:
             precision = min(precision, 1e-20)
         elif self._is_lenient and alpha > 0:
             # A violation costs in proportion to the l1 term, and the loss only at second order.
             paid = alpha * (self.penalty.l1 @ np.abs(at.coef))
-            precision *= 1 + at.loss / (paid + at.loss / _MOST_LENIENT + 1e-300)
+            if not self._alone:  # Near the top of a path, that term is about to grow.
+                paid = max(paid, at.loss * min(0.3, 3 * alpha / max(self._top, alpha)))
+            most = _MOST_LENIENT_IF_SMALL if self._is_small else _MOST_LENIENT
+            precision *= 1 + at.loss / (paid + at.loss / most + 1e-300)
         allowed = self.penalty.allowance(alpha, at.coef, precision)
         # A free variable's violation spills into the others' correlations.
         free = allowed == 0
@@ -245,37 +277,3 @@ class NewtonSolver(Walker):
         if self._part.loss.family.has_classes:  # Near separation the residuals are far smaller.
             spread = min(spread, math.sqrt(2 * at.loss * at.curvature))
         return allowed + (self._noise * spread + 1e-300)
-
-
-def _has_cheap_hessian(problem: Problem) -> bool:
-    """Say whether the Hessian of all variables costs about as little as a few passes."""
-    rows, m = problem.data.rows, len(problem.loss.columns)
-    if rows.is_partitioned:
-        return isinstance(problem.loss, Likelihood) and problem.loss.has_free_hessians and m <= 320
-    return m**3 <= 8 * rows.n_values * problem.loss.n_outputs and 10 * m <= rows.n_rows
-
-
-def _costs(part: Restriction, n_alphas: int, alone: bool) -> tuple[float, float]:
-    """Return a new factor's cost in steps, and the factored method's cost per alpha in passes.
-
-    The constants are nanoseconds on a recent core. Only their ratios matter.
-    """
-    if part.loss.has_free_hessians:
-        return -1.0, 0.0
-    rows, m = part.loss.data.rows, len(part.variables)
-    one_pass = 25e3 + part.n_values * (1.2 if rows.is_sparse else 0.15 if part.single else 0.2)
-    one_pass += 3 * rows.n_rows * part.loss.n_outputs
-    if rows.is_partitioned:  # A pass waits for the scheduler, and may read every column afresh.
-        one_pass += 5e7 + rows.n_values
-    if rows.is_sparse and part.loss.n_outputs == 1:
-        factor = part.n_values * (4 + part.n_values / rows.n_rows / 2)
-    elif part.may_be_rough and not rows.is_sparse:
-        factor = (part.sampled_rows if alone else rows.n_rows) * m * (m / 110 + 1)
-    else:
-        factor = rows.n_rows * m * (m / 50 + 2)
-    factor += 1e5 + m * m * (m / 150 + 4) + one_pass * 1.5 * (not rows.is_partitioned)
-    step = one_pass + 0.3 * m * m - 2e4 * (not rows.is_partitioned and n_alphas > 1)
-    share, steps = (2.0, 10) if n_alphas == 1 else (1 / min(n_alphas, 12), 6)
-    worth = (factor * share + steps * step) / (one_pass + 5e4)
-    price = min(factor / step * (1.5 if n_alphas > 1 else 1), 40.0)
-    return price, worth if m <= _LARGEST_FACTOR else math.inf

@@ -1,6 +1,7 @@
 """A likelihood on a working set, laid out so that its many passes are cheap."""
 
 import functools
+import math
 from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple
@@ -36,12 +37,17 @@ class Point(NamedTuple):
 class Restriction:
     """The loss in some sorted variables, which include every intercept.
 
-    Unless ``exact``, a large dense copy is in float32. That moves the answer by much less than the
-    default ``tol``, and halves the time of each pass and each Hessian.
+    Unless ``exact``, a large dense copy that ``may_round`` is in float32. That moves the answer by
+    much less than the default ``tol``, and halves the time of each pass and each Hessian.
     """
 
     def __init__(
-        self, loss: Likelihood, variables: IndexArray, exact: bool = True, copy: bool = True
+        self,
+        loss: Likelihood,
+        variables: IndexArray,
+        exact: bool = True,
+        copy: bool = True,
+        may_round: bool = True,
     ) -> None:
         rows, outputs = loss.data.rows, loss.n_outputs
         columns, places = loss.distinct(variables)
@@ -53,8 +59,10 @@ class Restriction:
             copy &= size <= max(rows.n_values // 3, _FREE_COPY)
         # The first, small sets of a large matrix follow suit, which spares compiling both types.
         large = size > _WORTH_SINGLE or (rows.n_values > _FREE_COPY and size > 0)
-        self.single = copy and large and not (exact or rows.is_sparse)
+        self.single = copy and large and may_round and not (exact or rows.is_sparse)
         self.single = self.single and guides.fits_single(loss.data, columns)
+        if copy and not (self.single or rows.is_sparse) and size == rows.n_values:
+            copy = not (rows.whole.X.flags.c_contiguous and rows.whole.X.dtype == np.float64)
         self._copied = copy and len(columns) > 0
         if self._copied:
             data = loss.data.narrowed(columns, np.float32 if self.single else np.float64)
@@ -80,6 +88,22 @@ class Restriction:
             dense and guides.fits_single(loss.data, loss.distinct(variables)[0])
         )
         """Whether a Hessian may be in float32."""
+
+    @property
+    def dense_cost(self) -> float:
+        """The nanoseconds of an exact Hessian from dense tiles."""
+        m = len(self.variables)
+        return self.loss.data.rows.n_rows * m * (m / 50 + 2)
+
+    @property
+    def sparse_cost(self) -> float:
+        """The nanoseconds of a Hessian from sparse products, one for each pair of classes."""
+        rows, outputs = self.loss.data.rows, self.loss.n_outputs
+        if not rows.is_sparse or (rows.is_partitioned and outputs > 1):
+            return math.inf
+        values = rows.n_values if outputs > 1 else self.n_values
+        each = values * (4 + values / rows.n_rows / 2) + (outputs > 1) * 8 * rows.n_columns**2
+        return max(math.comb(outputs, 2), 1) * each
 
     @property
     def sampled_rows(self) -> int:
@@ -136,7 +160,7 @@ class Restriction:
         Where that saves time, it is in float32 if ``single``, and of some rows if ``sampled``.
         """
         loss, rows = self.loss, self.loss.data.rows
-        if rows.is_partitioned or (rows.is_sparse and not self._has_every_column):
+        if rows.is_partitioned or (rows.is_sparse and self.dense_cost < self.sparse_cost):
             if isinstance(loss, Remembered):
                 found = loss.roughly(self.variables, coef)
             else:
@@ -146,17 +170,10 @@ class Restriction:
         values = loss.row_values(rows.whole, self.variables, coef[None])
         mean, share = max(values.bends[0], 1e-200), rows.n_rows / self.sampled_rows
         curvature, weights = values.curvatures[0] / mean, loss.responses(rows.whole).weights / mean
-        light = (share if share > 1 else _LIGHT) * sampled
+        terms = self.variables, curvature, weights, (share if share > 1 else _LIGHT) * sampled
         if rows.is_sparse:
-            return guides.sparse_hessian(loss.data, self._rows, curvature[0], light), mean
-        kind = np.float32 if single else np.float64
-        return guides.dense_hessian(
-            loss.data, self.variables, curvature, weights, light, kind
-        ), mean
-
-    @property
-    def _has_every_column(self) -> bool:
-        return self.loss.n_outputs == 1 and len(self.variables) > self.loss.data.n_columns
+            return guides.sparse_hessian(loss.data, self._rows, *terms), mean
+        return guides.dense_hessian(loss.data, *terms, np.float32 if single else np.float64), mean
 
     @functools.cached_property
     def _rows(self) -> Compressed:
