@@ -118,7 +118,7 @@ class Linear:
         here, eta = self.score(alpha, coef, intercept), self.X @ coef.T + intercept + self.offset
         slopes = half_deviances(self.family, self.y, eta)[1]
         pulls = (slopes.T * self.shares) @ self.Z
-        bends = positive(np.outer(self.shares @ self.curvatures(eta), self.shares @ self.Z**2))
+        bends = positive((self.shares @ self.curvatures(eta)).mean() * self.shares @ self.Z**2)
         if self.family != "gaussian":  # The claim is of a Newton step on the penalty's tangent.
             nudge = 1e-7 * np.where(coef, abs(coef), alpha * 1e-3 / positive(self.units))
             slope = (self.paid(alpha, abs(coef) + nudge) - self.paid(alpha, coef)) / nudge

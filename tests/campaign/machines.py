@@ -102,6 +102,14 @@ def _score(model, K, y, costs, blur):
     return Value(*total)
 
 
+def _score_planes(model, X, y, costs):
+    total = np.zeros(2)
+    for signs, w, b in zip(_pairs(y).values(), dense(model.coef_), model.intercept_, strict=True):
+        total += _hinges(signs * (X @ w + b), abs(X) @ abs(w) + abs(b), costs * abs(signs))
+        total[0] += w @ w / 2
+    return Value(*total)
+
+
 def _kernel_optimum(features, y, costs):
     pairs = list(_pairs(y).values())
     groups = [linalg.block_diag(*(F[signs != 0] for signs in pairs)) for F in features]
@@ -159,6 +167,8 @@ def kernel(trial):
     model = trial.solve(model.fit, *data)
     costs, blur = getattr(model, "C_", C) * costs, _blur(name, X, K, **shape)
     answer = _score(model, K, y, costs, blur)
+    if getattr(model, "primal_coef_", None) is not None:  # It predicts by these instead.
+        answer = _score_planes(model, X, y, costs)
     values = np.linalg.eigvalsh(K[np.ix_(costs > 0, costs > 0)])
     if values[0] < -1e-10 * abs(values).max():
         # One pair's rows may still have a definite matrix, and then a bound.

@@ -100,7 +100,8 @@ class Noise:
 
     def floor(self):
         """Return the documented floor: a share of the loss without columns, and y's rounding."""
-        null = self.loss(self.y - self.intercept * (self.shares @ self.y))
+        y = tables.centred(self.y, self.shares)[0] if self.intercept else self.y
+        null = self.loss(y) or 1.0  # A constant y has no unit of its own.
         rounding = self.loss(np.full(len(self.y), EPSILON * abs(self.y).max()))
         return (1e-4 if self.law == "huber" or self.radius else 1e-7) * null + rounding
 

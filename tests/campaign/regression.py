@@ -35,6 +35,8 @@ def curved(trial):
 def _problem(trial, family, penalty):
     plain = family == "gaussian"
     n, p = tables.shape(trial, 50, trial.pick(4, 20 if plain else 10), wide=200 if plain else 50)
+    if trial.maybe(0.02):  # Large enough for float32 and sampled Hessians.
+        n, p = trial.between(3000, 5000), trial.between(35, 50)
     X = tables.table(trial, n, p)
     y, weights = _responses(trial, X, family), tables.weights(trial, n)
     how = trial.pick("path", "single", "single", "single", *["cv"] * (n >= 20))

@@ -70,7 +70,7 @@ class Trial:
         self.outcome, self.tamper, self.calls = Outcome(index, family), tamper, []
         stops = [{"max_iter": 1}, {"max_iter": 2}, {"time_limit": 1e-9}]
         self.limits = self.pick(*stops) if self.maybe() else {}
-        self._warned, self._tol = False, None
+        self._warned, self._tol, self._errors = False, None, {}
 
     def stopping(self):
         """Return the limits, at times with a loose ``tol``, to which the judge then holds."""
@@ -97,6 +97,7 @@ class Trial:
 
     def solve(self, function, *arguments, refusal=None, due=False, **options):
         """Call tightfit. ``due`` says if it must raise ``refusal``, and None allows either."""
+        self._errors = {"refusal": refusal, "due": due}
         self.calls.append((function, arguments, options))
         inputs = [each for each in (*arguments, *options.values()) if _is_array(each)]
         before = [_bytes_of(each) for each in inputs]
@@ -169,7 +170,7 @@ class Trial:
         """Judge a fitted estimator, and at times what ``certify`` says of it."""
         self.judge(model.certificate_, answer, best, **measures)
         if self.maybe(0.3):
-            audit = self.solve(tightfit.certify, model, *data)
+            audit = self.solve(tightfit.certify, model, *data, **self._errors)
             self.judge(audit, answer, best, audit=True, **measures)
             agreed = model.certificate_.status != "optimal" or audit.status == "optimal"
             self.expect(agreed, STALLED, f"certify: {audit}, but the fit: {model.certificate_}")
