@@ -105,7 +105,7 @@ def test_a_tiny_cost_still_moves_the_intercept_to_the_larger_class():
 
 
 @pytest.mark.parametrize("layout", [np.array, np.asfortranarray, sparse.csc_array])
-def test_support_vectors_give_the_coefficients_and_outlast_a_file(layout, tmp_path):
+def test_support_vectors_give_the_coefficients_and_stay_out_of_files(layout, tmp_path):
     X, y = classes(200, 4)
     given = layout(X + 100)
     model = LinearSVC(loss="hinge", tol=1e-9).fit(given, y, np.arange(200) % 3)
@@ -115,12 +115,9 @@ def test_support_vectors_give_the_coefficients_and_outlast_a_file(layout, tmp_pa
     assert model.n_support_.tolist() == np.unique(y[model.support_], return_counts=True)[1].tolist()
     save(model, tmp_path / "m")
     for other in load(tmp_path / "m"), pickle.loads(pickle.dumps(model)):
-        assert np.array_equal(sparse.csr_array(other.support_vectors_).toarray(), vectors)
-        assert np.array_equal(other.fit(X, y).support_vectors_, X[other.support_])
-    del model.support_vectors_
-    save(model, tmp_path / "m")
-    with pytest.raises(AttributeError, match="no training rows"):
-        _ = load(tmp_path / "m").support_vectors_
+        with pytest.raises(AttributeError, match="no training rows"):
+            _ = other.support_vectors_
+    assert hasattr(model, "support_vectors_")
 
 
 def test_support_vectors_are_not_read_from_rows_that_were_rescaled():

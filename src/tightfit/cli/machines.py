@@ -124,7 +124,6 @@ def _linear(
         trials = PartitionedTrials(model, *data, folds, rows.groups)
     confusion, tried = choose_cost(model, trials, 5 if C is None else [C], _scoring(request))
     model.fit(*data)
-    del model.support_vectors_  # They would make the model file as large as the table.
     return _Choice(model, {"loss": loss, "C": model.C}, confusion, tried, len(trials.folds))
 
 

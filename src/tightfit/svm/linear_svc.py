@@ -1,6 +1,5 @@
 """The linear support vector classifier."""
 
-from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
@@ -64,8 +63,7 @@ class LinearSVC(LinearClassifier, MarginClassifier):
     support_ : ndarray
         The rows with a dual coefficient.
     support_vectors_ : ndarray or sparse matrix
-        Those rows, taken from the training X when they are read, copied or saved. Prediction does
-        not need them: ``del model.support_vectors_`` keeps them out of a file.
+        Those rows, taken from the training X when asked for. Pickles and model files leave X out.
     n_support_ : ndarray
         How many of them each class has.
     dual_coef_ : ndarray
@@ -79,8 +77,6 @@ class LinearSVC(LinearClassifier, MarginClassifier):
     >>> print(model.coef_.round(6), model.intercept_.round(6), model.certificate_.status)
     [[1.]] [-102.] optimal
     """
-
-    stays_home = ("_training", "support_vectors_")  # Workers that predict need no training rows.
 
     def __init__(
         self,
@@ -151,9 +147,8 @@ class LinearSVC(LinearClassifier, MarginClassifier):
         self.support_ = np.flatnonzero(dual.any(axis=0))
         self.dual_coef_ = dual[:, self.support_]
         self.n_support_ = np.bincount(data.codes[self.support_], minlength=len(data.classes))
-        del self.support_vectors_
         # Copying the support vectors of wide rows would take a large share of the fit's time.
-        self._training = data.X, _glimpse(data.X)
+        self._training: tuple[Any, AnyArray] | None = data.X, _glimpse(data.X)
         self._remember(X, data, certificates, dual, None if folds is None else np.array(sigmoids))
         return self
 
@@ -178,7 +173,7 @@ class LinearSVC(LinearClassifier, MarginClassifier):
         self.coef_, self.intercept_ = uncentred(planes, centre)
         self.support_, self.dual_coef_ = np.arange(0), np.zeros((len(planes), 0))
         self.n_support_ = np.zeros(len(data.classes), np.intp)
-        del self.support_vectors_
+        self._training = None
         self.classes_, self.class_weight_, self.sigmoids_ = data.classes, data.class_weights, None
         self.certificate_ = total(certificates)
         self.n_iter_ = self.certificate_.iterations
@@ -200,27 +195,18 @@ class LinearSVC(LinearClassifier, MarginClassifier):
     def support_vectors_(self) -> Any:
         """The rows ``support_`` of the training X."""
         check_is_fitted(self)
-        if "support_vectors_" in vars(self):
-            return vars(self)["support_vectors_"]
-        if getattr(self, "_training", None) is None:
+        if (training := getattr(self, "_training", None)) is None:
             raise AttributeError(
-                "This LinearSVC holds no training rows. Its support vectors are X[model.support_]."
+                "A LinearSVC that was loaded, copied or fitted to partitions has no training "
+                "rows. Its support vectors are X[model.support_]."
             )
-        X, glimpse = self._training
+        X, glimpse = training
         if not np.array_equal(_glimpse(X), glimpse):
             raise AttributeError("X has changed since the fit, so its support vectors are lost.")
         return X[self.support_].astype(np.float64, copy=False)
 
-    @support_vectors_.deleter
-    def support_vectors_(self) -> None:
-        for name in self.stays_home:
-            self.__dict__.pop(name, None)
-
     def __getstate__(self) -> dict[str, Any]:
-        state = {key: part for key, part in super().__getstate__().items() if key != "_training"}
-        with suppress(AttributeError):
-            state["support_vectors_"] = self.support_vectors_
-        return state
+        return {key: part for key, part in super().__getstate__().items() if key != "_training"}
 
     @lazy.lazily
     def decision_function(self, X: Any) -> FloatArray:
