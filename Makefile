@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --constraints constraints.txt
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test lint docs campaign bench constraints
+.PHONY: demo test lint docs campaign bench sweep constraints
 
 demo: .venv/package
 	$(BIN)/tightfit fit example:diabetes
@@ -32,6 +32,12 @@ include $(wildcard benchmarks/*/peers.mk)
 RACES ?= $(patsubst benchmarks/%/races.py,%,$(wildcard benchmarks/*/races.py))
 bench: .venv/peers $(foreach race,$(RACES),$(PEERS_$(firstword $(subst /, ,$(race)))))
 	$(BIN)/python -m benchmarks.run $(RACES)
+
+# SUITES names the families to sweep. Their results replace the recorded ones, and the manual's.
+SUITES ?= $(patsubst benchmarks/%/cases.py,%,$(wildcard benchmarks/*/cases.py))
+sweep: .venv/peers $(foreach suite,$(SUITES),$(PEERS_$(suite)))
+	for suite in $(SUITES); do $(BIN)/python -m benchmarks.sweep $$suite --seed $(SEED) --record || exit; done
+	$(BIN)/python -m benchmarks.summary
 
 constraints: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

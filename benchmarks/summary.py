@@ -61,9 +61,8 @@ def draw():
     axes.plot(means, places, "k|", markersize=15, markeredgewidth=2)
     axes.axvline(1, color=LOSS, linewidth=0.8)
     axes.set(xscale="log", ylim=(len(means) - 0.4, -0.6))
-    axes.set_xticks(
-        ticks[ticks < axes.get_xlim()[1]], map(times, ticks[ticks < axes.get_xlim()[1]])
-    )
+    ticks = ticks[ticks < axes.get_xlim()[1]]
+    axes.set_xticks(ticks, map(times, ticks))
     axes.set_xlabel("the fastest peer's time over tightfit's: each case, and the geometric mean")
     axes.set_yticks(places, FAMILIES.values())
     axes.secondary_yaxis("right").set_ticks(places, [times(mean) for mean in means])

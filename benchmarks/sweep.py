@@ -8,10 +8,12 @@ import argparse
 import cProfile
 import csv
 import pstats
+import warnings
 from importlib import import_module
 from statistics import geometric_mean
 
 from benchmarks.harness import ROOT, duration, least_time
+from tightfit import GridEdgeWarning
 
 FIELDS = ["case", "seed", "seconds", "peer", "peer_seconds", "peer_finished"]
 
@@ -67,6 +69,7 @@ def main():
     }.items():
         modes.add_argument(flag, action="store_true", help=meaning)
     options = parser.parse_intermixed_args()
+    warnings.simplefilter("ignore", GridEdgeWarning)  # The peers get the same grid.
     cases = import_module(f"benchmarks.{options.suite}.cases").CASES
     known, ratios = recorded(options.suite), []
     for title, build in cases.items():

@@ -1,2 +1,2 @@
 R_glmnet := "r-glmnet>=5" r-doparallel
-PEERS_lasso := .bench/adelie/python-ready .bench/glmnet/r-ready
+PEERS_lasso := .bench/adelie/python-ready .bench/glmnet/r-ready .bench/regression/python-ready

@@ -147,12 +147,13 @@ def corner(model: Gram, state: FloatArray, columns: IndexArray) -> tuple[Corner,
         for j in range(len(state)):
             places[j] = j
         return Corner(model.vectors, model.origin, columns, places), state
-    part, own = Corner(np.empty((count, count)), np.empty(count), columns, places), np.empty(count)
+    part = Corner(np.empty((count, count)), np.empty(count), columns, places)
+    own: FloatArray = np.empty(count)
     for a in range(count):
-        j = np.uintp(columns[a])
-        places[j], part.origin[a], own[a] = a, model.origin[j], state[j]
+        k = np.uintp(columns[a])
+        places[k], part.origin[a], own[a] = a, model.origin[k], state[k]
         for b in range(count):
-            part.vectors[a, b] = model.vectors[j, np.uintp(columns[b])]
+            part.vectors[a, b] = model.vectors[k, np.uintp(columns[b])]
     return part, own
 
 
