@@ -6,7 +6,6 @@ hooks: [docs/hooks.py]
 exclude_docs: |
   hooks.py
   __pycache__/
-not_in_nav: /benchmarks/
 watch: [src, examples]
 
 validation:

@@ -34,7 +34,7 @@ def ratios(suite):
 
 
 def times(value):
-    return f"{value:,.0f}x" if value >= 10 else f"{value:.2g}x"
+    return f"{value:,.{0 if value >= 10 else 1 if value >= 1 else 2}f}x"
 
 
 def table():
@@ -62,13 +62,12 @@ def draw():
     axes.axvline(1, color=LOSS, linewidth=0.8)
     axes.set(xscale="log", ylim=(len(means) - 0.4, -0.6))
     ticks = ticks[ticks < axes.get_xlim()[1]]
-    axes.set_xticks(ticks, map(times, ticks))
+    axes.set_xticks(ticks, [f"{tick:g}x" for tick in ticks])
     axes.set_xlabel("the fastest peer's time over tightfit's: each case, and the geometric mean")
     axes.set_yticks(places, FAMILIES.values())
     axes.secondary_yaxis("right").set_ticks(places, [times(mean) for mean in means])
     with matplotlib.rc_context({"svg.hashsalt": "", "svg.fonttype": "none"}):
         figure.savefig(CHART, metadata={"Date": None, "Creator": None})
-    return figure
 
 
 if __name__ == "__main__":

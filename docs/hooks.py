@@ -9,7 +9,9 @@ from mkdocs.structure.files import File
 from tightfit.cli.main import main
 
 ROOT = Path(__file__).parent.parent
-_LINK = re.compile(r"(?<=\]\()(?:\.\./)?(?:docs/|examples/(\w+)\.\w+|(?=[A-Z]+(?:\.md|[)#])))")
+_LINK = re.compile(
+    r"(?<=\]\()(?:\.\./)?(?:docs/|(?=benchmarks/)|examples/(\w+)\.\w+|(?=[A-Z]+(?:\.md|[)#])))"
+)
 
 
 def on_files(files, config):
@@ -17,6 +19,9 @@ def on_files(files, config):
     pages |= {"examples.md": _examples(), "reference/commands.md": _commands()}
     for name, text in pages.items():
         files.append(File.generated(config, name, content=text))
+    for sweep in ROOT.glob("benchmarks/*/sweep.csv"):
+        name = sweep.relative_to(ROOT).as_posix()
+        files.append(File.generated(config, name, abs_src_path=str(sweep)))
     return files
 
 
