@@ -381,3 +381,13 @@ def test_the_score_is_the_share_of_deviance_explained(family):
 def test_bad_input_names_its_cause(model, y, message):
     with pytest.raises(InputError, match=message):
         model.fit([[1], [2], [3]], y)
+
+
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+def test_a_warm_start_from_data_in_other_units_is_dropped(family):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(40, 3))
+    y = 1.0 * (X[:, 0] + rng.normal(size=40) > 0)
+    warm = GLM(family=family, alpha=0.01, warm_start=True).fit(X / 1e9, y).fit(X, y)
+    assert warm.certificate_.status == "optimal"
+    np.testing.assert_allclose(warm.coef_, GLM(family=family, alpha=0.01).fit(X, y).coef_)

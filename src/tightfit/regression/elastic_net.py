@@ -35,7 +35,7 @@ class ElasticNet(Regressor, SingleFit):
     positive : bool
         Also keep every coefficient at least 0.
     warm_start : bool
-        Begin at the last fit's coefficients, if they have the right shape.
+        Begin at the last fit's coefficients, if they have the right shape and beat the null model.
     tol : float
         The relative gap at which the answer counts as optimal.
     max_iter : int, optional

@@ -12,6 +12,7 @@ from tightfit.core.progress import Advance, ignore
 from tightfit.core.stopping import StoppingRule
 from tightfit.regression import grid
 from tightfit.regression.path import Path
+from tightfit.regression.penalties.base import clip, paid
 from tightfit.regression.penalties.curved import Curved
 from tightfit.regression.problem import Problem
 from tightfit.regression.sample import Sample
@@ -53,6 +54,18 @@ class PathSolver:
             coef = np.zeros(len(problem.loss.columns))
             coef[variables] = coefs[0]
             self._starts[index] = start_at(problem, coef)
+
+    def drop_poor_starts(self, alpha: float) -> None:
+        """Forget each warm start whose objective at ``alpha`` is worse than the null model's.
+
+        A fit to other data may be so far out that the loss has no curvature to lead a solver back.
+        """
+        level = np.array([alpha ** (1 / self.setting.form.exponent)])
+        for index, start in list(self._starts.items()):
+            problem = self.problems[index]
+            null = clip(problem.penalty, problem.loss.origin)
+            if not _objective(problem, level, start.coef) <= _objective(problem, level, null):
+                del self._starts[index]
 
     def largest_alpha(self) -> float:
         """Return the least alpha at which no penalised column is used, or next to none."""
@@ -109,3 +122,10 @@ class PathSolver:
         fitted = alphas, intercepts, certificates, columns, values
         stated = self.l1_ratio, setting, sample.classes, sample.has_offset
         return Path(*fitted, data.rows.names, *stated)
+
+
+def _objective(problem: Problem, level: FloatArray, coef: FloatArray) -> float:
+    used = coef.nonzero()[0]
+    coefs = coef[None, used]
+    loss = problem.loss.evaluate(used, coefs).losses[0]
+    return float(loss + paid(problem.penalty, level, used, np.ascontiguousarray(coefs))[0])

@@ -36,7 +36,9 @@ class SingleFit(LinearModel):
             solver = PathSolver(setting, sample.matrix(setting, uses), l1_ratio)
             if warm and np.atleast_2d(self.coef_).shape == (rows.n_targets, rows.n_columns):
                 coef = checks.check_floats("coef_", self.coef_)
-                solver.warm_start(np.arange(rows.n_columns), coef, self.intercept_)
+                with np.errstate(over="ignore", invalid="ignore"):  # Such a start is dropped.
+                    solver.warm_start(np.arange(rows.n_columns), coef, self.intercept_)
+                    solver.drop_poor_starts(alpha)
             path = self._solve(solver, alpha, stop, sample, advance)
             more = self._describe(solver, path)
         self._store(X, sample, path, 0)
