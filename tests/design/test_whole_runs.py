@@ -125,3 +125,14 @@ def test_a_share_that_no_whole_runs_give_is_refused():
 def test_weights_have_no_run_sheet():
     with pytest.raises(InputError, match="n_runs"):
         optimal_design(QUADRATIC).run_sheet()
+
+
+def test_weights_that_all_but_vanish_do_not_hide_whole_runs():
+    signs = "+--+---000-0-+-0++0+0+-000+--00-+--++--++++0-+0+-0"
+    signs += "00++--00+-++-----+-000-++-+0+-+-+-+00-+-0--++--+-"
+    most = "20011100011111000110011110001100010110000000011101"
+    most += "1100100010010111011111011010100000112011100011012"
+    row = np.array([1.5] + ["-0+".index(each) - 1 for each in signs[1:]])
+    limits = {"bounds": (0, list(map(int, most))), "constraints": LinearConstraint(row, 0.3, 0.3)}
+    design = optimal_design(np.vander(np.linspace(0, 1, 99), 3, True), n_runs=5, **limits)
+    assert (design.counts.sum(), row @ design.counts) == (5, 1.5)

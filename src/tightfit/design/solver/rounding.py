@@ -60,7 +60,8 @@ def _nearest_whole(region: Region, x: FloatArray) -> Any:
     """Minimise the shortfall from x. The variables are the counts, then the shortfalls."""
     from scipy.optimize import Bounds, LinearConstraint, milp
 
-    size, used = len(x), np.flatnonzero(x)
+    # HiGHS can take a shortfall whose range is below its tolerance for a contradiction.
+    size, used = len(x), np.flatnonzero(x > 1e-4)
     picks = sparse.eye_array(size, format="csr")[used]
     matrix = sparse.block_array(
         [[np.ones((1, size)), None], [region.matrix, None], [picks, sparse.eye_array(len(used))]]
@@ -73,7 +74,7 @@ def _nearest_whole(region: Region, x: FloatArray) -> Any:
         np.append(np.zeros(size), np.ones(len(used))),
         constraints=LinearConstraint(1e4 * matrix, 1e4 * low, 1e4 * high),
         integrality=np.arange(size + len(used)) < size,
-        bounds=Bounds(0, np.append(region.upper, x[used])),
+        bounds=Bounds(0, np.append(region.upper, np.full(len(used), np.inf))),
         options={"mip_rel_gap": 0.5, "node_limit": 2000, "time_limit": 30},
     )
     return interruptibly(solve)
