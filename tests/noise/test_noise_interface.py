@@ -237,3 +237,11 @@ def test_the_command_names_the_rows_that_narrow_noise_cannot_reach():
     assert done.exit_code == 3
     assert f"data rows {', '.join(map(str, dual.nonzero()[0] + 1))} by" in done.stderr
     assert run("laplace", "--quantile", "0.3")[0].exit_code == 2
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_column_of_zeros_is_fitted_under_a_convex_constraint():
+    model = Likeliest(constraints=lambda w: [cp.norm(w - 2) <= 1], fit_intercept=False)
+    model.fit(np.zeros((5, 1)), np.arange(5.0))
+    assert model.certificate_.status == "optimal"
+    assert abs(model.coef_[0] - 2) <= 1 + 1e-7

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -6,6 +8,7 @@ from sklearn import model_selection as splitters
 
 from reference import Reference, simulate
 from tightfit import ElasticNet, ElasticNetCV, LassoCV
+from tightfit.regression.search import Search
 
 pytestmark = pytest.mark.filterwarnings("ignore::tightfit.GridEdgeWarning")
 ALPHAS = [1.0, 0.2, 0.03]
@@ -115,3 +118,9 @@ def test_a_constant_target_gives_the_null_model():
     model = LassoCV().fit(simulate(20, 3)[0], np.full(20, 0.1))
     assert (model.intercept_, model.certificate_.status) == (0.1, "optimal")
     assert not model.coef_.any()
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_errors_too_large_to_square_have_a_standard_error():
+    search = SimpleNamespace(errors=np.array([[[1e200, 3e200], [1.0, 3.0], [1.0, np.inf]]]))
+    np.testing.assert_allclose(Search.standard_errors(search), [[1e200, 1.0, np.nan]])

@@ -200,8 +200,11 @@ class Search:
     def standard_errors(self) -> FloatArray:
         """Return the standard error of each mean over the folds, which is 0 for a single fold."""
         count = self.errors.shape[2]
-        with np.errstate(invalid="ignore"):
-            return self.errors.std(axis=2) / math.sqrt(max(count - 1, 1))
+        # A held-out deviance can be too large to square. A power of two rescales it exactly.
+        powers = np.frexp(np.abs(np.nan_to_num(self.errors)).max(axis=2))[1]
+        with np.errstate(invalid="ignore", under="ignore"):
+            spreads = np.ldexp(self.errors, -powers[:, :, None]).std(axis=2)
+            return np.ldexp(spreads, powers) / math.sqrt(max(count - 1, 1))
 
     def within_one_standard_error(self) -> int:
         """Return the best ratio's first step whose error is within one of the least."""

@@ -64,7 +64,7 @@ class Conic:
         if k < len(r):
             loss += unit**2 / 2 * cvxpy.sum_squares(r[k:] / unit - program.A[k:] @ step)
         # The objective is brought to about 1 for each row, so that the multipliers are near 1.
-        size = (max(float(penalty.value) + program.loss(r), bound) or unit) / len(r)
+        size = (max(float(penalty.value) + program.loss(r), bound) or unit) / max(len(r), 1)
         every = [*constraints, *(side for *_, side in sides)]
         try:
             checked = solve_checked(loss / size, every, step, self.stop)
