@@ -165,3 +165,15 @@ def test_the_certificate_is_for_the_machine_as_returned_after_many_steps():
     objective = model.coef_.item() ** 2 / 2 + C * (1 + 19 * y) @ slack
     assert model.certificate_.status == "optimal"
     assert model.certificate_.objective == pytest.approx(objective, rel=1e-6)
+
+
+def test_many_steps_on_a_small_problem_leave_no_drift_in_the_objective():
+    first = [1, 0, 2, 2, 0, 1, -2, 0, -1, 0, 2, 2, -2, 0, 1, 0, 0, 2, -1, 0]
+    second = [1, -1, 3, 2, 0, 0, -2, 1, -1, -1, 2, 4, -2, -1, 1, 0, -1, 2, 0, 0]
+    y = np.array([0, 1, 2, 1, 1, 1, 0, 0, 2, 1, 1, 0, 2, 1, 0, 2, 2, 1, 1, 1])
+    X, C = np.c_[first, second], 7581.025631126179
+    model = SVC(C=C, kernel="linear").fit(X, y)
+    signs = np.transpose([1.0 * (y == i) - (y == j) for i, j in [(0, 1), (0, 2), (1, 2)]])
+    slack = np.maximum(abs(signs) - signs * (X @ model.coef_.T + model.intercept_), 0)
+    objective = np.square(model.coef_).sum() / 2 + C * slack.sum()
+    assert model.certificate_.objective == pytest.approx(objective, rel=1e-9)

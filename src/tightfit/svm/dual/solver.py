@@ -59,7 +59,8 @@ def _by_rows(
     part = _start(problem, coef, residuals)
 
     def score() -> Candidate:
-        if problem.may_have_drifted(part.coef, stop.tol):
+        # A small problem is solved far past tol, and its certificate shows those digits too.
+        if problem.may_have_drifted(part.coef, min(stop.tol, 1e-8) if small else stop.tol):
             hinge.balance(part.coef, problem.costs)
             part.residuals[:] = problem.signs - problem.fitted(part.coef)
         return problem.score(part.coef.copy(), part.residuals.copy(), stop.tol)
