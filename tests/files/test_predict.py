@@ -177,3 +177,29 @@ def test_a_classifier_of_text_keeps_its_words(tmp_path):
     run("fit", "-", "--target", "liked", *options, table=table)
     result = predicted(tmp_path / "m", "review\nquite good\nrather poor\n")[0]
     assert result.prediction.tolist() == ["yes", "no"]
+
+
+@pytest.mark.parametrize(("fitted_as", "asked_as"), [("", ".0"), (".0", "")])
+def test_a_whole_id_is_known_with_or_without_a_decimal_point(tmp_path, fitted_as, asked_as):
+    users = [f"{user}{fitted_as}" for user in (1, 1, 2, 2)]
+    pairs = list(zip(users, "abab", strict=True))
+    model = tightfit.MatrixCompletion(0.1).fit(pairs, [5.0, 4.0, 2.0, 1.0])
+    tightfit.save(model, tmp_path / "m")
+    done = run(
+        "predict",
+        str(tmp_path / "m"),
+        "-",
+        table=pd.DataFrame({"user": [f"1{asked_as}"], "item": ["a"]}),
+    )
+    assert float(done.stdout.split()[-1]) == pytest.approx(model.predict(pairs[:1])[0])
+
+
+def test_a_shift_is_known_however_its_time_is_spelled(tmp_path):
+    table = pd.DataFrame({"shift": ["06:00", "14:00", "22:00"] * 8, "y": [10.5, 40, 70] * 8})
+    run("fit", "-", "--target", "y", "--model", "ols", "-o", str(tmp_path / "m"), table=table)
+    new = pd.DataFrame({"shift": ["6:00", "2:00 PM", "22:00:00"]})
+    assert predicted(tmp_path / "m", new)[0]["prediction"].tolist() == pytest.approx([10.5, 40, 70])
+
+
+def test_a_pattern_is_said_to_need_a_scheduler(tmp_path):
+    assert "--scheduler" in run("fit", str(tmp_path / "*.csv"), "--target", "y").stderr

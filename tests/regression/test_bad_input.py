@@ -111,3 +111,8 @@ def test_bounds_that_could_be_pairs_by_column_are_refused():
     with pytest.raises(InputError, match="a pair for each column"):
         Lasso(bounds=[(0, 1), (0, 1)]).fit(X[:, :2], y)
     assert Lasso(bounds=([0, 1], [0, 1])).fit(X[:, :2], y).coef_.tolist() == [0, 1]
+
+
+def test_one_column_of_a_frame_is_refused_as_x():
+    with pytest.raises(InputError, match="2-dimensional"):
+        Lasso().fit(pd.Series([1.0, 2.0, 3.0]), [1.0, 2.0, 4.0])

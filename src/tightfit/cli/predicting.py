@@ -87,5 +87,12 @@ def _pair_columns(model: Any, frame: pd.DataFrame) -> list[str]:
 
 def _as_ids(words: pd.Series, known: pd.Index) -> pd.Series:
     """Return the model's own id for each word that spells one. A file cannot tell 7 from "7"."""
-    spelled = {str(each): each for each in known.tolist()}
+    exact = {str(each): each for each in known.tolist()}
+    # A column of whole numbers that has a gap is often saved as 7.0, in either table.
+    spelled = {
+        word.removesuffix(".0") + ending: each
+        for word, each in exact.items()
+        if word.removesuffix(".0").removeprefix("-").isdecimal()
+        for ending in ("", ".0")
+    } | exact
     return pd.Series([spelled.get(word, word) for word in words.fillna("").tolist()], dtype=object)

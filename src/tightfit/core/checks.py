@@ -80,7 +80,7 @@ def check_matrix(X: Any) -> Any:
     refuse_partitioned("X", X)
     if np.ma.is_masked(X):
         raise InputError("X has masked entries. Fill them, or drop their rows.")
-    kinds = getattr(X, "dtypes", ())
+    kinds = getattr(X, "dtypes", ()) if hasattr(X, "columns") else ()
     for name, kind in zip(getattr(X, "columns", ()), kinds, strict=False):
         if getattr(kind, "kind", "f") not in "fiub" and not _holds_numbers(X[name]):
             raise InputError(f"Column {name!r} of X holds {kind}, not numbers. Encode or drop it.")

@@ -41,7 +41,13 @@ class Category:
         gaps = cells.MISSING | set(map(cells.key, na))
         places = dict.fromkeys(gaps, places.get(MISSING_LEVEL, -1)) | places
         codes, words = cells.distinct_words(column)
-        codes = np.array([places.get(cells.key(word), -1) for word in [*words, ""]])[codes]
+        clock = {hour: j for j, level in enumerate(levels) if not np.isnan(hour := hours(level))}
+
+        def place(word: str) -> int:
+            found = places.get(cells.key(word), -1)
+            return clock.get(hours(word), -1) if clock and found < 0 else found
+
+        codes = np.array([place(word) for word in [*words, ""]])[codes]
         block = one_hot(codes, len(self.levels))
         if (unknown := codes < 0).any():
             unseen = [MISSING_LEVEL if pd.isna(x) else str(x) for x in column[unknown].unique()]

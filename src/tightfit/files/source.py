@@ -57,6 +57,8 @@ def read_bytes(path: str, source: str) -> bytes:
         raise
     except ARCHIVE_ERRORS as error:
         cause = getattr(error, "strerror", None) or error
+        if isinstance(error, FileNotFoundError) and "*" in source:
+            cause = "it is a pattern, and only tightfit fit --scheduler reads several files"
         raise InputError(f"Cannot read {source}: {cause}.") from None
 
 
