@@ -210,7 +210,8 @@ def _audit_foreign(trial, oracle, ours, alpha, factor):
     twin = getattr(linear_model, type(ours).__name__, None)
     if twin is None or ours.standardize:
         return
-    stated = {"alpha", "C", "l1_ratio", "fit_intercept"} & set(ours.get_params())
+    strength = "C" if hasattr(ours, "C") else "alpha"
+    stated = {strength, "l1_ratio", "fit_intercept"} & set(ours.get_params())
     twin = twin(**{name: getattr(ours, name) for name in stated})
     if hasattr(twin, "C"):
         twin.set_params(solver="saga" if twin.l1_ratio else "lbfgs", max_iter=10, random_state=0)

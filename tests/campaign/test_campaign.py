@@ -28,6 +28,11 @@ def test_a_slice_has_no_fault(family):
     assert sum(each.matched for each in found) >= 0.9 * sum(each.certificates for each in found) > 0
 
 
+def test_an_answer_that_the_conic_solver_left_outside_a_ball_is_not_called_optimal():
+    outcome = attempt(11, 7503, None).outcome
+    assert (family_of(7503), outcome.certificates, outcome.faults) == ("noise", 1, [])
+
+
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_spoiled_answer_is_caught(family):
     assert "wrong objective" in kinds(outcomes(family, 40, sabotage.spoil_the_answer))

@@ -73,8 +73,10 @@ class Problem(ABC):
 
     def finish(self, theta: FloatArray) -> tuple[FloatArray, float, float]:
         """Return the coefficients, intercept and objective that a solver's answer stands for."""
-        if self.constraints and not self.constraints.hold_linearly(theta):
-            theta = self.constraints.nearest(theta)
+        # A conic solver judges feasibility in its own units, which may be far from the answer's.
+        limits = self.constraints
+        if limits and not (limits.hold_linearly(theta) and limits.hold(theta)):
+            theta = limits.nearest(theta)
         coef, intercept = self.data.to_user(self.constraints.shortest(theta))
         if self.constraints:
             design, settled = self.data.design, self.constraints.settled(coef)
