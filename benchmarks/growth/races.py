@@ -51,7 +51,7 @@ PROBLEMS = [
     ("`QuantileRegressor` on 20: rows", 100_000, _fitting(tf.QuantileRegressor(alpha=0), 20)),
     ("`LinearSVC` on 50: rows", 100_000, _fitting(tf.LinearSVC(), 50, True)),
     ("`SVC` on 20: rows, squared", 5000, _fitting(tf.SVC(), 20, True)),
-    ("`GraphicalLasso`: variables, squared", 500, _graph),
+    ("`GraphicalLasso`: variables, cubed", 500, _graph),
     ("`MatrixFactorization`: users", 5000, _ratings),
     ("D weights of 15 terms: candidates", 50_000, _design),
     ("minimax detector: outcomes", 500_000, _detector),
