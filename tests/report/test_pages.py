@@ -130,7 +130,10 @@ def test_the_pages_command_asks_the_same_question(command, tmp_path):
 
 
 def test_notes_and_warnings_are_on_the_page(tmp_path):
-    done = run("fit matrix.csv --target '<b>' --model mcp --alpha 1e-3 --tol 0 --report", tmp_path / "p.html")
+    done = run(
+        "fit matrix.csv --target '<b>' --model mcp --alpha 1e-3 --tol 0 --report",
+        tmp_path / "p.html",
+    )
     page, notes = Page.at(tmp_path / "p.html"), done.stderr.splitlines()
     assert len(notes) >= 3
     assert all(line in page.text for line in notes if "compiling" not in line)
