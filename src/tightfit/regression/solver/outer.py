@@ -1,5 +1,7 @@
 """The outer loop: solve a few alphas on a working set, then certify them on all variables."""
 
+from collections.abc import Container
+
 import numpy as np
 
 from tightfit.core.arrays import FloatArray, IndexArray
@@ -24,11 +26,15 @@ def solve(
     start: Start,
     stop: StoppingRule,
     advance: Advance = ignore,
+    leading: Container[int] = (),
 ) -> Solution:
-    """Minimise the problem at each of the alphas, which do not increase."""
+    """Minimise the problem at each of the alphas, which do not increase.
+
+    The ``leading`` steps only show the way to others, so they are not pursued to full accuracy.
+    """
     inner = inner_solver(problem, alphas, start, stop)
     working = WorkingSet(problem, Outlook(start.alpha, start.correlations), inner.takes_all)
-    record = Record(len(alphas), stop)
+    record = Record(len(alphas), stop, leading)
     by_rows = False
     while len(pending := record.pending()):
         steps = pending[: _batch_size(problem, working, inner, by_rows)]

@@ -1,6 +1,7 @@
 """What the outer loop has found so far."""
 
 import time
+from collections.abc import Container
 from dataclasses import dataclass
 from typing import cast
 
@@ -43,8 +44,8 @@ class Solution:
 class Record:
     """The latest answer for each step of a path, and whether it is final."""
 
-    def __init__(self, count: int, stop: StoppingRule) -> None:
-        self._stop = stop
+    def __init__(self, count: int, stop: StoppingRule, leading: Container[int] = ()) -> None:
+        self._stop, self._leading = stop, leading
         self._open = [True] * count
         self._failures = [0] * count
         self._batches: list[tuple[IndexArray, IndexArray, FloatArray]] = []
@@ -81,7 +82,7 @@ class Record:
     def blame(self, step: int) -> int:
         """Count a failure that no missed column explains, and give the step up after several."""
         self._failures[step] += 1
-        self._open[step] = self._failures[step] <= _PATIENCE
+        self._open[step] = self._failures[step] <= _PATIENCE and step not in self._leading
         return self._failures[step]
 
     def end_before(self, step: int, cause: SeparationError) -> None:

@@ -89,7 +89,9 @@ def _led(
         places.append(len(levels))
         levels.append(alpha)
         above = min(above, alpha)
-    direct = len(levels) == len(alphas)
-    solution = solve(problem, np.array(levels), start, stop, advance if direct else ignore)
-    advance(0 if direct else len(alphas))
+    leading = set(range(len(levels))) - set(places)
+    solution = solve(
+        problem, np.array(levels), start, stop, ignore if leading else advance, leading
+    )
+    advance(len(alphas) if leading else 0)
     return solution.only(np.array(places))

@@ -38,6 +38,7 @@ class SquaredSolver(Walker):
         self._gatherer = Gatherer(problem.loss, MANY_ROWS if problem.penalty.is_convex else 0)
         self._alpha = start.alpha
         self._sweeps = 30.0  # What descent last needed for one alpha.
+        self._patience = 1500
         self._active = ActiveSet.empty(0)
         self._members = np.empty(0, np.intp)  # The factor's columns, in its order.
 
@@ -48,6 +49,7 @@ class SquaredSolver(Walker):
 
     def try_harder(self, afresh: bool) -> None:
         super().try_harder(afresh)
+        self._patience = min(2 * self._patience, _MOST_SWEEPS)
         if afresh:
             self._members = self._members[:0]
 
@@ -121,11 +123,14 @@ class SquaredSolver(Walker):
         allowed = self.penalty.allowance(alpha, coef, precision) + floor
         at_once = int(_SLICE / (4 * n_values(self._model) + 1)) + 15
         sweeps = solved = 0
+        # Stationarity can come long before the allowance is met, as the certificate will tell.
+        early = not self.penalty.is_convex and n_values(self._model) >= _TINY
+        most = self._patience if early else _MOST_SWEEPS
         smooth = self.penalty.is_convex and not isinstance(self.penalty, Penalty)
         if smooth := smooth and len(coef) <= _LARGEST_FACTOR:  # Sweep for as long as a step takes.
             at_once = min(at_once, 30 + len(coef) // 4)
-        while not (solved or sweeps >= min(budget, _MOST_SWEEPS) or self.stop.out_of_time()):
-            limit = int(min(at_once, budget - sweeps + 1, _MOST_SWEEPS))
+        while not (solved or sweeps >= min(budget, most) or self.stop.out_of_time()):
+            limit = int(min(at_once, budget - sweeps + 1, most))
             more, solved = descend(self._model, self.penalty, alphas, allowed, coef, out, limit)
             sweeps += more
             if smooth and not solved:
