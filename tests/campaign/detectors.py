@@ -74,7 +74,9 @@ def _least_misses(P, limit):
 
 def _minimax(P):
     m, n = P.shape
-    hits = sparse.hstack([sparse.block_diag(list(P[:, None])), np.ones((m, 1))])
+    hits = sparse.hstack(
+        [sparse.block_diag([sparse.csr_array(p[None]) for p in P]), np.ones((m, 1))]
+    )
     totals = sparse.hstack([*[sparse.eye_array(n)] * m, np.zeros((n, 1))])
     costs = np.append(np.zeros(m * n), 1)
     x = optimize.linprog(costs, -hits, -np.ones(m), totals, np.ones(n)).x

@@ -279,6 +279,7 @@ def test_shares_with_trials_equal_the_rows_behind_them():
     pd.testing.assert_frame_equal(grouped.summary(), single.summary(), rtol=1e-5)
 
 
+@pytest.mark.filterwarnings("ignore:'C' was deprecated:FutureWarning")
 @pytest.mark.parametrize("load", [load_breast_cancer, load_wine])
 @pytest.mark.parametrize("class_weight", [None, "balanced", {0: 3}])
 def test_logistic_regression_is_scikit_learns_model(load, class_weight):
@@ -332,7 +333,8 @@ def test_logistic_cross_validation_scores_as_scikit_learn_does(scoring):
     options = {"Cs": [0.01, 1, 30], "scoring": scoring, "use_legacy_attributes": True}
     theirs = linear_model.LogisticRegressionCV(solver="newton-cholesky", tol=1e-12, **options)
     ours = LogisticRegressionCV(tol=1e-12, **options).fit(X, y)
-    assert ours.scores_[2] == pytest.approx(theirs.fit(X, y).scores_[2], rel=1e-4)
+    scores = theirs.fit(X, y).scores_[2].reshape(5, 3)  # Release 1.10 adds an axis for l1_ratios.
+    assert ours.scores_[2] == pytest.approx(scores, rel=1e-4)
     assert pytest.approx(theirs.C_) == ours.C_
 
 
